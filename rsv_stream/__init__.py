@@ -1,0 +1,1 @@
+"""Word vectors from web-scale text."""

@@ -1,0 +1,1 @@
+"""Embeddings tailored to a relation (Madhyastha, Carreras and Quattoni, 2015)."""

@@ -1,0 +1,1 @@
+"""The rsv command: arguments in, one library call, formatted output. Internal."""

@@ -1,0 +1,75 @@
+"""Finds the command, runs it, and turns a user's mistake into one message and exit status 2."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from rsv_stream.errors import RsvError
+from rsv_stream.version import VERSION
+
+# Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when it is asked for.
+COMMANDS = {
+    "demo": "train on English that is already on this machine, and show neighbours",
+    "train": "turn a corpus into word vectors",
+    "update": "add text to a run",
+    "merge": "join runs that were made apart",
+    "slim": "remove everything from a run but its model",
+    "tokenize": "print the tokens that train would count",
+    "contexts": "compare kinds of context by their entropy",
+    "info": "describe a run",
+    "neighbors": "show the words nearest to a word",
+    "analogy": "A is to B as C is to what?",
+    "embed": "give a new word a vector from a few sentences",
+    "explain": "show the contexts that define a word, or make two words similar",
+    "compare": "find the words whose use differs most between two runs",
+    "export": "write vectors, vocabulary or counts for other programs",
+    "evaluate": "score vectors on similarity, analogy, tagging and parsing",
+    "report": "write a page about a run",
+    "tailor": "learn small embeddings for a relation such as noun-adjective",
+    "predict": "show a tailored model's likely partners for a word",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise RsvError(f"{message} (see {self.prog} --help)")
+
+
+def _dispatch(argv: Sequence[str]) -> None:
+    listing = "\n".join(f"  {name:<10} {about}" for name, about in COMMANDS.items())
+    parser = _Parser(
+        prog="rsv",
+        description=f"Word vectors from web-scale text.\n\ncommands:\n{listing}",
+        epilog="rsv COMMAND --help lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
+    parser.add_argument("--version", action="version", version=f"rsv-stream {VERSION}")
+    name = parser.parse_args(argv[:1] or ["--help"]).command
+    command = importlib.import_module(f"rsv_stream.cli.{name}")
+    parser = _Parser(prog=f"rsv {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    command.run(parser.parse_intermixed_args(argv[1:]))
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        _dispatch(argv)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (RsvError, OSError) as error:
+        print(f"rsv: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("rsv: interrupted; the same command goes on from the finished work", file=sys.stderr)
+        return 130
+    return 0
+
+
+def run() -> NoReturn:
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,70 @@
+"""What readers hand to the encoder, and what it makes of them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+BOUNDARY = 0  # the token id that ends a sentence
+
+
+@dataclass(frozen=True)
+class Text:
+    """Valid UTF-8, about a megabyte at a time. A line end (LF or CR) ends a sentence.
+
+    A batch ends at ASCII white space or where its document ends. `following` is empty if the last sentence
+    ends with the batch. Otherwise the line goes on, and `following` holds at least the first 64 bytes after
+    the blanks that come next (less where the file ends), so that a cut changes no sentence break.
+    """
+
+    data: bytes
+    tokenised: bool = False  # split at ASCII white space and nothing else
+    following: bytes = b""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Whole sentences of a treebank. Each array has a row for every word and one after every sentence."""
+
+    words: bytes  # a sentence a line, each line ended, single spaces; every word is a word, even `<s>`
+    heads: NDArray[np.int32]  # the head's row minus this row; 0 for a root and after a sentence
+    labels: NDArray[np.uint16]  # into `names`: the relation to the head, such as `nsubj:pass`
+    tags: NDArray[np.uint16]  # into `names`: the coarse part of speech, column 4
+    names: tuple[str, ...]
+
+
+Batch = Text | Parsed
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """The arrays of `Parsed`, row for row with a segment's tokens."""
+
+    heads: NDArray[np.int32]
+    labels: NDArray[np.uint16]
+    tags: NDArray[np.uint16]
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of a source as integers. A source's segments, joined, are the same however it was cut.
+
+    `BOUNDARY` follows each sentence, and a sentence may go on in the next segment. Boundaries never stand
+    side by side within a segment, but a segment may open with one: it ends the sentence that the segment
+    before left open, and means nothing if there was none.
+    """
+
+    tokens: NDArray[np.uint32]  # id i > 0 is line i of `types`
+    types: NDArray[np.uint8]  # distinct normalised tokens in UTF-8, each followed by LF; line 0 is empty
+    counts: NDArray[np.int64]  # how often each id occurs in `tokens`
+    syntax: Syntax | None = None
+
+
+@dataclass
+class Notes:
+    """What a user should hear about the reading of one shard."""
+
+    skipped: int = 0  # records, or remainders of files, passed over under `--on-error skip`
+    problems: list[str] = field(default_factory=list)  # the first few of those: file, place and cause
+    hints: list[str] = field(default_factory=list)  # such as text that looks hard-wrapped; shown once each

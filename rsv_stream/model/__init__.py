@@ -1,0 +1,1 @@
+"""The result of training: look-up, neighbours, new words and exports."""

@@ -1,0 +1,1 @@
+"""The pipeline's stages, which join corpus, method and store with Dask. Internal."""

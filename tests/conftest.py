@@ -1,0 +1,44 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from rsv_stream.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def skip_outside_ci(reason):
+    """CI has everything, so what is a skip on a laptop is a failure there."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public corpora, format samples and evaluation sets."""
+    folder = Path(os.environ.get("RSV_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        skip_outside_ci("the test data is absent: set RSV_TEST_DATA")
+    return folder
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def rsv(capfd):
+    """Run the command in this process."""
+
+    def run(*args):
+        capfd.readouterr()
+        status = main([str(arg) for arg in args])
+        return Result(status, *capfd.readouterr())
+
+    return run
