@@ -1,0 +1,1 @@
+"""The kernels behind the encoder: interning, normalising, and splitting prose."""

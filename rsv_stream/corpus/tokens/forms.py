@@ -1,0 +1,123 @@
+"""`normalise` for a whole table of strings: ASCII in kernels, the other lines through Python in one go."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rsv_stream.corpus.normalise import NUMBER, compose
+from rsv_stream.corpus.tokens.interning import Ids, Interner
+from rsv_stream.corpus.tokens.machine import Bytes, byte_at, bytes_between, lowest_bit, put_word, room, word_at
+from rsv_stream.corpus.tokens.spans import CR, LF, SPACE, copy, first_bytes, next_between, next_blank
+from rsv_stream.jit import kernel
+from rsv_stream.settings import Settings
+
+OPENING, CLOSING, _NUMBER = (int.from_bytes(word.encode(), "little") for word in ("<s>", "</s>", NUMBER))
+
+_ONES = 0x0101010101010101
+_PLUS, _COMMA, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _COLON = b"+,-./09:"
+
+
+def normalised(lines: Bytes, strings: int, settings: Settings, markers: bool) -> tuple[Ids, Interner]:
+    """The id of each token in `lines`, after a leading `BOUNDARY`, and the table of their normal forms.
+
+    With `markers`, `<s>` and `</s>` get the id `BOUNDARY`. `strings` is a guess at the table's size.
+    """
+    lines = rewrite_non_ascii(lines, (lambda text: compose(text.lower())) if settings.lowercase else compose)
+    folded = room(3 * len(lines) + 1)  # a digit and its blank become six bytes
+    size = _fold(lines, settings.lowercase, settings.fold_numbers, markers, folded)
+    types = Interner(strings)
+    types.add(folded[:size])
+    return types.ids, types
+
+
+def rewrite_non_ascii(lines: Bytes, rewrite: Callable[[str], str]) -> Bytes:
+    """Pass the lines that are not ASCII through a function that keeps the number of lines."""
+    picked = room(len(lines))
+    before = picked[: _pick_non_ascii(lines, picked)].tobytes()
+    after = rewrite(before.decode()).encode()
+    if after == before:
+        return lines
+    spliced, replacements = room(len(lines) - len(before) + len(after)), room(len(after))
+    replacements[: len(after)] = np.frombuffer(after, np.uint8)
+    return spliced[: _splice(lines, replacements, spliced)]
+
+
+@kernel
+def _next_non_ascii_line(lines: Bytes, start: int) -> tuple[int, int]:
+    """Its start and its end after the LF; both the end of the text if there is none."""
+    while start < len(lines) and not bytes_between(lines, start, 128, 255):
+        start += 64
+    start += lowest_bit(bytes_between(lines, min(start, len(lines)), 128, 255))
+    if start >= len(lines):
+        return len(lines), len(lines)
+    stop = next_between(lines, start, LF, LF) + 1
+    while start and byte_at(lines, start - 1) != LF:
+        start -= 1
+    return start, stop
+
+
+@kernel
+def _pick_non_ascii(lines: Bytes, picked: Bytes) -> int:
+    stop = size = 0
+    while stop < len(lines):
+        start, stop = _next_non_ascii_line(lines, stop)
+        size = copy(lines, start, stop, picked, size)
+    return size
+
+
+@kernel
+def _splice(lines: Bytes, replacements: Bytes, spliced: Bytes) -> int:
+    done = taken = size = 0
+    while done < len(lines):
+        start, stop = _next_non_ascii_line(lines, done)
+        size = copy(lines, done, start, spliced, size)
+        if start < stop:
+            end = next_between(replacements, taken, LF, LF) + 1
+            size = copy(replacements, taken, end, spliced, size)
+            taken = end
+        done = stop
+    return size
+
+
+@kernel
+def lower_ascii(word: int) -> int:
+    """Eight bytes with A to Z in lower case."""
+    low = word & 0x7F * _ONES
+    capitals = (low + (128 - 65) * _ONES) & ~(low + (127 - 90) * _ONES) & ~word
+    return word | capitals >> 2 & 0x20 * _ONES
+
+
+@kernel
+def _is_numeral(text: Bytes, start: int, stop: int) -> bool:
+    sign = byte_at(text, start)
+    after_digit = False
+    for index in range(start + ((sign == _PLUS) | (sign == _MINUS)), stop):
+        byte = byte_at(text, index)
+        digit = _ZERO <= byte <= _NINE
+        if not (digit or (after_digit and byte in (_POINT, _COMMA, _COLON, _SLASH))):
+            return False
+        after_digit = digit
+    return after_digit
+
+
+@kernel
+def _fold(lines: Bytes, lowercase: bool, fold_numbers: bool, markers: bool, folded: Bytes) -> int:
+    """Write each token's normal form and a space, or a line end for a boundary."""
+    folded[0] = CR
+    start, size = 0, 1
+    while start < len(lines):
+        stop = next_blank(lines, start)
+        length = stop - start
+        for offset in range(0, length, 8):
+            word = word_at(lines, start + offset)
+            put_word(folded, size + offset, lower_ascii(word) if lowercase else word)
+        word = first_bytes(word_at(folded, size), length)
+        if markers and ((length == 3 and word == OPENING) or (length == 4 and word == CLOSING)):
+            folded[size] = CR
+            length = 1
+        elif fold_numbers and _is_numeral(lines, start, stop):
+            put_word(folded, size, _NUMBER)
+            length = len(NUMBER)
+        folded[size + length] = SPACE
+        start, size = stop + 1, size + length + 1
+    return size

@@ -1,0 +1,172 @@
+"""Splitting at white space and numbering the distinct strings: the only loop that sees every byte.
+
+An open-addressing table with slots of two words. The second holds an id in its low half and a tag in its high
+half. A string of up to 11 bytes lies wholly in the first word and the tag, so one cache line decides a match.
+For a longer one the first word says where it is stored, and the tag is part of its hash.
+"""
+
+import os
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsv_stream.corpus.batches import BOUNDARY
+from rsv_stream.corpus.tokens.machine import (
+    PADDING,
+    Bytes,
+    byte_at,
+    lowest_bit,
+    mix,
+    padded,
+    prefetch,
+    room,
+    word_at,
+)
+from rsv_stream.corpus.tokens.spans import CR, LF, blanks_at, copy, first_bytes, same
+from rsv_stream.jit import kernel
+
+Ids = NDArray[np.uint32]
+Words = NDArray[np.int64]
+Item = TypeVar("Item", bound=np.generic)
+
+_INLINE = 11
+_LONG = 127 << 56  # in place of a short string's length
+_ID = (1 << 32) - 1
+_WINDOW = 1024  # bytes whose slots are all requested from memory before the first is looked at
+_END, _KEY, _TAG, _SLOT, _FIELDS = range(5)  # what is noted about each string of a window
+
+
+class Interner:
+    """Turns text into ids, numbered from 1 in order of appearance. A line end becomes `BOUNDARY`."""
+
+    def __init__(self, strings: int = 0, tokens: int = 0) -> None:
+        """Start with room for about so many distinct strings and so many ids."""
+        self.strings = 1  # with the empty one
+        self.tokens = 0
+        self._ids = np.empty(tokens, np.uint32)
+        self._text = room(1)
+        self._text[0] = LF
+        self._used = 1
+        self._slots = _empty_slots(2 * strings)
+        self._seed = int.from_bytes(os.urandom(8), signed=True)  # so no text can be made to collide
+
+    @property
+    def ids(self) -> Ids:
+        """Those of everything added so far."""
+        return self._ids[: self.tokens]
+
+    @property
+    def text(self) -> Bytes:
+        """String i on line i."""
+        return self._text[: self._used]
+
+    def add(self, data: bytes | Bytes) -> None:
+        self._ids = _with_room(self._ids, self.tokens, len(data) + 1)
+        self._text = _with_room(self._text, self._used, len(data) + 1 + PADDING)
+        text, done = padded(data), 0
+        while True:
+            done, self.strings, self._used, self.tokens = _intern(
+                text, done, self._slots, self._seed, self._text, self.strings, self._used, self._ids, self.tokens
+            )  # fmt: skip
+            if done >= len(text):
+                return
+            self._grow()
+
+    def _grow(self) -> None:
+        known = padded(self.text)
+        self._slots = _empty_slots(4 * (len(self._slots) // 2))
+        _intern(known, 0, self._slots, self._seed, self._text, 1, 1, np.empty(2 * self.strings, np.uint32), 0)
+
+
+def _empty_slots(wanted: int) -> Words:
+    return np.zeros(2 << (max(wanted, 4 * _WINDOW) - 1).bit_length(), np.int64)
+
+
+def _with_room(array: NDArray[Item], used: int, more: int) -> NDArray[Item]:
+    if used + more <= len(array):
+        return array
+    larger = np.empty(2 * (used + more), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+@kernel
+def _hash_long(data: Bytes, start: int, size: int, seed: int) -> int:
+    state = seed + size
+    offset = 0
+    while offset < size - 16:
+        state = mix(word_at(data, start + offset) ^ seed, word_at(data, start + offset + 8) ^ state)
+        offset += 16
+    last = word_at(data, start + size - 8)
+    code: int = mix(word_at(data, start + max(size - 16, 0)) ^ seed, last ^ state)
+    return code
+
+
+@kernel
+def _survey(data: Bytes, start: int, block: int, stop: int, slots: Words, seed: int, found: Words) -> int:
+    """Note the string before each blank from `block` to `stop`, and start fetching its slot."""
+    mask, row = len(slots) - 2, 0
+    while block < stop:
+        blanks = blanks_at(data, block)
+        while blanks:
+            end = block + lowest_bit(blanks)
+            blanks &= blanks - 1
+            size = end - start
+            if size <= _INLINE:
+                key = first_bytes(word_at(data, start), size)
+                tag = first_bytes(word_at(data, start + 8), max(size - 8, 0)) << 32 | size << 56
+            else:
+                key = _hash_long(data, start, size, seed)
+                tag = key & 0xFFFFFF << 32 | _LONG
+            code = mix(key ^ seed, tag ^ 0x1E3779B97F4A7C15)
+            slot = (code ^ code >> 32) & mask
+            prefetch(slots, slot)
+            found[np.uint64(row + _END)] = end
+            found[np.uint64(row + _KEY)] = key
+            found[np.uint64(row + _TAG)] = tag
+            found[np.uint64(row + _SLOT)] = slot
+            row += _FIELDS
+            start = end + 1
+        block += 64
+    return row
+
+
+@kernel
+def _intern(
+    data: Bytes, start: int, slots: Words, seed: int, text: Bytes, strings: int, used: int, ids: Ids, tokens: int
+) -> tuple[int, int, int, int]:  # fmt: skip
+    """Go on from `start` until the data ends or half of the slots are taken. Returns the four new positions."""
+    found = np.empty(_WINDOW * _FIELDS, np.int64)
+    mask, block = len(slots) - 2, start
+    while block <= len(data) and 4 * strings < len(slots):
+        rows = _survey(data, start, block, min(block + _WINDOW, len(data) + 1), slots, seed, found)
+        block += _WINDOW
+        for row in range(0, rows, _FIELDS):
+            end, key = word_at(found, row + _END), word_at(found, row + _KEY)
+            tag, slot = word_at(found, row + _TAG), word_at(found, row + _SLOT)
+            size = end - start
+            while size:
+                first, second = word_at(slots, slot), word_at(slots, slot + 1)
+                if second & ~_ID == tag and (
+                    first == key
+                    if size <= _INLINE
+                    else first & _ID == size and same(data, start, text, first >> 32, size)
+                ):
+                    ids[np.uint64(tokens)] = second & _ID
+                    tokens += 1
+                    break
+                if second:
+                    slot = (slot + 2) & mask
+                    continue
+                slots[slot] = key if size <= _INLINE else used << 32 | size
+                slots[slot + 1] = tag | strings
+                strings += 1
+                used = copy(data, start, end, text, used) + 1
+                text[used - 1] = LF
+            blank = byte_at(data, end)
+            if blank == LF or blank == CR:  # noqa: SIM109 (Numba loops over a tuple)
+                ids[np.uint64(tokens)] = BOUNDARY
+                tokens += 1
+            start = end + 1
+    return start, strings, used, tokens

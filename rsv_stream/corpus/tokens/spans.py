@@ -1,0 +1,64 @@
+"""Finding, comparing and copying stretches of bytes, a word at a time. Buffers need `machine.PADDING`."""
+
+import numpy as np
+
+from rsv_stream.corpus.tokens.machine import Bytes, bytes_between, lowest_bit, put_word, word_at
+from rsv_stream.jit import kernel
+
+TAB, LF, CR, SPACE = b"\t\n\r "
+
+_MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1], np.int64)
+
+
+@kernel
+def first_bytes(word: int, size: int) -> int:
+    """The word without its bytes from `size` on."""
+    mask: int = _MASKS[np.uint64(min(size, 8))]
+    return word & mask
+
+
+@kernel
+def blanks_at(data: Bytes, index: int) -> int:
+    """A bit for each of the next 64 bytes, set for ASCII white space."""
+    blanks: int = bytes_between(data, index, TAB, CR) | bytes_between(data, index, SPACE, SPACE)
+    return blanks
+
+
+@kernel
+def next_between(data: Bytes, index: int, low: int, high: int) -> int:
+    """Where the next byte from `low` to `high` is. There must be one."""
+    while bytes_between(data, index, low, high) == 0:
+        index += 64
+    place: int = index + lowest_bit(bytes_between(data, index, low, high))
+    return place
+
+
+@kernel
+def next_blank(data: Bytes, index: int) -> int:
+    while blanks_at(data, index) == 0:
+        index += 64
+    place: int = index + lowest_bit(blanks_at(data, index))
+    return place
+
+
+@kernel
+def copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
+    """Copy `source[start:stop]` and say where it ends. May spoil the next 16 bytes of the target."""
+    put_word(target, at, word_at(source, start))
+    put_word(target, at + 8, word_at(source, start + 8))
+    offset = 16
+    while offset < stop - start:
+        put_word(target, at + offset, word_at(source, start + offset))
+        offset += 8
+    return at + stop - start
+
+
+@kernel
+def same(left: Bytes, i: int, right: Bytes, j: int, size: int) -> bool:
+    """Whether two stretches of at least eight bytes are equal."""
+    difference: int = word_at(left, i + size - 8) ^ word_at(right, j + size - 8)
+    offset = 0
+    while offset < size - 8:
+        difference |= word_at(left, i + offset) ^ word_at(right, j + offset)
+        offset += 8
+    return difference == 0
