@@ -1,0 +1,141 @@
+"""A run: a Zarr hierarchy of parts, each named by a fingerprint and finished once its record is written."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+from numpy.typing import DTypeLike
+
+from rsv_stream.errors import RsvError
+from rsv_stream.sparse import Array, Rows
+from rsv_stream.store.arrays import DamageError, StoredArray
+from rsv_stream.store.folders import UNFINISHED, open_folder
+
+Record = dict[str, Any]
+
+FORMAT_VERSION = 1
+LOCK = ".lock"
+_RECORD = "zarr.json"
+_PART = re.compile(r"[a-z]+-[0-9a-f]{20}")
+
+
+def part_name(stage: str, *inputs: Any) -> str:
+    """Name a stage's output by all that it depends on."""
+    return f"{stage}-{_digest([FORMAT_VERSION, *inputs])}"
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+class Run:
+    """A handle that is cheap to make and to send to a worker. Keys are paths below the run."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.folder = open_folder(location)
+        self.name = self.folder.name
+
+    @classmethod
+    def open(cls, location: str | os.PathLike[str], kind: str | None = "run") -> Self:
+        """An existing store of this kind (of any, for None)."""
+        run = cls(location)
+        if not run.exists(kind):
+            raise RsvError(f"there is no run at {run.name}: `rsv train CORPUS -o {run.name}` makes one")
+        return run
+
+    def exists(self, kind: str | None = "run") -> bool:
+        """Whether the store is there. Refuses a folder that holds anything else."""
+        root = self._attributes("") or {}
+        if root.get("format") != "rsv-stream":
+            if any(name != LOCK and not name.endswith(UNFINISHED) for name in self.folder.children()):
+                raise RsvError(f"{self.name} is not a run and is left as it is: name another folder")
+            return False
+        if root.get("version") != FORMAT_VERSION:
+            raise RsvError(
+                f"{self.name} has store format {root.get('version')}, and this rsv-stream reads "
+                f"{FORMAT_VERSION}: upgrade rsv-stream"
+            )
+        if kind not in (None, root.get("kind")):
+            raise RsvError(f"{self.name} is a {root.get('kind')}, not a {kind}: name another folder")
+        return True
+
+    def root(self) -> Record:
+        """The store's kind, and the names of its current parts."""
+        return self._attributes("") or {}
+
+    def publish(self, kind: str = "run", **parts: str | None) -> None:
+        """Point the root at finished parts, in one atomic write."""
+        root = {**self.root(), "format": "rsv-stream", "version": FORMAT_VERSION, "kind": kind, **parts}
+        self._write_attributes("", root, durable=True)
+
+    def sweep(self, keep: Iterable[str | None]) -> None:
+        """Remove every part but these. Files that are not parts stay."""
+        for name in set(self.folder.children()).difference(keep):
+            if _PART.fullmatch(name):
+                self.remove(name)
+
+    def remove(self, key: str) -> None:
+        self.unfinish(key)  # first, so that a crash leaves nothing that looks finished
+        self.folder.remove(key)
+
+    def unfinish(self, key: str) -> None:
+        self.folder.remove(f"{key}/{_RECORD}")
+
+    def record(self, key: str) -> Record | None:
+        """A finished group's record; None if it is unfinished, or if the record itself is damaged."""
+        record = self._attributes(key)
+        return record if record and record.pop("checksum", None) == _digest(record) else None
+
+    def need(self, key: str) -> Record:
+        record = self.record(key)
+        if record is None:
+            raise DamageError(self.name, f"{key}/{_RECORD}", "is missing or damaged")
+        return record
+
+    def write(self, key: str, record: Record, arrays: Mapping[str, Array] | None = None) -> Record:
+        """Write a group's arrays and then its record. Returns the record as it will be read back."""
+        for name, values in (arrays or {}).items():
+            self.create(f"{key}/{name}", values.shape, values.dtype).write(values)
+        stored: Record = json.loads(json.dumps(record))
+        self._write_attributes(key, {**stored, "checksum": _digest(stored)})
+        return stored
+
+    def once(self, key: str, make: Callable[[], Record]) -> Record:
+        """The group's record; if it is unfinished, `make` does the work and gives the record."""
+        record = self.record(key)
+        return self.write(key, make()) if record is None else record
+
+    def create(self, path: str, shape: tuple[int, ...], dtype: DTypeLike) -> StoredArray:
+        return StoredArray.create(self.folder, path, shape, dtype)
+
+    def array(self, path: str) -> StoredArray:
+        return StoredArray.open(self.folder, path)
+
+    def read(self, path: str, start: int = 0, stop: int | None = None) -> Array:
+        return self.array(path).read(start, stop)
+
+    def write_rows(self, key: str, rows: Rows, width: int, record: Record) -> Record:
+        """Write sparse rows in anndata's layout for a CSR matrix."""
+        layout = {"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": [rows.height, width]}
+        return self.write(key, {**layout, **record}, rows._asdict())
+
+    def read_rows(self, key: str, start: int = 0, stop: int | None = None) -> Rows:
+        indptr = self.read(f"{key}/indptr", start, None if stop is None else stop + 1)
+        first, last = int(indptr[0]), int(indptr[-1])
+        indices, data = (self.read(f"{key}/{name}", first, last) for name in ("indices", "data"))
+        return Rows(indptr - first, indices, data)
+
+    def _attributes(self, key: str) -> Record | None:
+        content = self.folder.read(f"{key}/{_RECORD}".lstrip("/"))
+        try:
+            attributes = json.loads(content or b"")["attributes"]
+        except (ValueError, KeyError, TypeError):
+            return None
+        return attributes if isinstance(attributes, dict) else None
+
+    def _write_attributes(self, key: str, attributes: Record, durable: bool = False) -> None:
+        group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+        self.folder.write(f"{key}/{_RECORD}".lstrip("/"), json.dumps(group).encode(), durable)
