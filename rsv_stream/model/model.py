@@ -1,0 +1,113 @@
+"""A trained run's vectors, read from the store as they are needed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsv_stream.errors import RsvError
+from rsv_stream.model.vectors import Floats, WordVectors
+from rsv_stream.sparse import Array
+from rsv_stream.store.arrays import DamageError, StoredArray
+from rsv_stream.store.run import Run
+from rsv_stream.store.words import unpack
+
+
+def load(location: str | os.PathLike[str]) -> "Model":
+    """Open the model of a run, given as a folder or a URL. No vector is read until it is needed."""
+    return Model(Run.open(location))
+
+
+class Model(WordVectors):
+    """The model that a run held when it was opened."""
+
+    def __init__(self, run: Run) -> None:
+        part = run.root().get("model")
+        if part is None:
+            raise RsvError(
+                f"{run.name} has no model, since no training has finished there: "
+                "give the `rsv train` command again, and it goes on from the finished work"
+            )
+        self._run, self._part = run, str(part)
+        with self._reading():
+            self._record = run.need(part)
+        self.settings: dict[str, Any] = self._record["settings"]
+        self.dim = self._record["dim"]
+        self.lowercase, self.fold_numbers = self.settings["lowercase"], self.settings["fold_numbers"]
+        self._chunks: dict[int, Floats] = {}
+
+    def __len__(self) -> int:
+        return int(self._record["words"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle is a reference to the run, without what has been read from it."""
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached} | {"_chunks": {}}
+
+    @cached_property
+    def words(self) -> list[str]:  # type: ignore[override]
+        return unpack(self._read("words"))
+
+    @cached_property
+    def frequencies(self) -> NDArray[np.int64]:
+        """How often each word occurs in the corpus."""
+        return self._read("frequencies")
+
+    @cached_property
+    def vectors(self) -> Floats:  # type: ignore[override]
+        vectors = self._read("vectors")
+        self._chunks.clear()
+        return vectors
+
+    @cached_property
+    def unknown(self) -> Floats:
+        return self._read("unknown")
+
+    def to_gensim(self) -> Any:
+        keyed = super().to_gensim()
+        keyed.expandos["count"] = self.frequencies.copy()
+        return keyed
+
+    def _take(self, rows: NDArray[np.intp]) -> Floats:
+        """Read only the chunks that hold these rows, and each of them once."""
+        if "vectors" in vars(self):
+            return self.vectors[rows]
+        numbers, offsets = np.divmod(rows, self._stored_vectors.chunk_rows)
+        taken = np.empty((len(rows), self.dim), np.float32)
+        for number in map(int, np.unique(numbers)):
+            if (chunk := self._chunks.get(number)) is None:
+                chunk = self._chunks[number] = self._chunk(number)
+            taken[numbers == number] = chunk[offsets[numbers == number]]
+        return taken
+
+    @cached_property
+    def _stored_vectors(self) -> StoredArray:
+        with self._reading():
+            return self._run.array(f"{self._part}/vectors")
+
+    def _chunk(self, number: int) -> Floats:
+        size = self._stored_vectors.chunk_rows
+        with self._reading():
+            return self._stored_vectors.read(number * size, (number + 1) * size)
+
+    def _read(self, name: str) -> Array:
+        with self._reading():
+            return self._run.read(f"{self._part}/{name}")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Tell a model that has been replaced from one that is damaged."""
+        try:
+            yield
+        except DamageError:
+            current = self._run.root().get("model")
+            if current == self._part:
+                raise
+            change = "trained again" if current else "moved or removed"
+            raise RsvError(
+                f"{self._run.name} was {change} after this model was opened: load it again"
+            ) from None

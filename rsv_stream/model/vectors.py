@@ -1,0 +1,195 @@
+"""Words with their vectors: look-up, similarity and neighbours."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rsv_stream.corpus.normalise import normalise
+from rsv_stream.errors import RsvError, require
+from rsv_stream.model.spelling import UnknownWordError
+
+Floats = NDArray[np.float32]
+Term = str | NDArray[Any]  # a word or a vector
+Terms = Term | Iterable[Term | tuple[Term, float]] | None
+
+
+class WordVectors:
+    """Row i of `vectors` belongs to `words[i]`. Frequent words come first."""
+
+    def __init__(
+        self, words: Iterable[str], vectors: ArrayLike, lowercase: bool = True, fold_numbers: bool = True
+    ) -> None:
+        self.words: list[str] = list(words)
+        self.vectors: Floats = np.ascontiguousarray(vectors, np.float32)
+        if self.vectors.ndim != 2 or len(self.vectors) != len(self.words):
+            raise RsvError(f"{len(self.words)} words need a row each, not the shape {self.vectors.shape}")
+        self.dim: int = self.vectors.shape[1]
+        self.lowercase, self.fold_numbers = lowercase, fold_numbers
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
+
+    def __getitem__(self, words: str | Iterable[str]) -> Floats:
+        """A word's vector, or a row for each of several words."""
+        if isinstance(words, str):
+            return self[[words]].reshape(self.dim)
+        return self._gather(list(words), strict=True)
+
+    @cached_property
+    def unknown(self) -> Floats:
+        """The vector for words outside the vocabulary: the mean of its rarest tenth."""
+        rarest = self.vectors[-max(1, len(self) // 10) :]
+        return np.asarray(rarest.mean(axis=0, dtype=np.float64), np.float32)
+
+    def find(self, word: str) -> int | None:
+        """The word's row, if it is there as it stands or in the form the corpus was counted in."""
+        row = self._index.get(word)
+        return self._index.get(self._form(word)) if row is None else row
+
+    def index(self, word: str) -> int:
+        """As `find`, but an unknown word is an error that suggests close spellings."""
+        row = self.find(word)
+        if row is None:
+            raise self._unknown_word(word)
+        return row
+
+    def lookup(self, words: Iterable[str]) -> Floats:
+        """A row for each word, with `unknown` for those that have no vector."""
+        return self._gather([words] if isinstance(words, str) else list(words), strict=False)
+
+    def similarity(self, first: Term, second: Term) -> float:
+        """The cosine of two words or vectors."""
+        return float(_unit(self._vector(first)) @ _unit(self._vector(second)))
+
+    @overload
+    def most_similar(
+        self,
+        positive: Terms = ...,
+        negative: Terms = ...,
+        topn: int = ...,
+        *,
+        restrict_vocab: int | None = ...,
+    ) -> list[tuple[str, float]]: ...
+
+    @overload
+    def most_similar(
+        self, positive: Terms = ..., negative: Terms = ..., *, topn: None, restrict_vocab: int | None = ...
+    ) -> Floats: ...
+
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int | None = 10,
+        *,
+        restrict_vocab: int | None = None,
+    ) -> list[tuple[str, float]] | Floats:
+        """The `topn` words, with cosines, nearest to the sum of `positive` less that of `negative`.
+
+        As in gensim: a term is a word, a vector, or a pair of either and a weight; words count at unit
+        length and are left out of the answer; `restrict_vocab` searches only that many frequent words;
+        and `topn=None` gives every word's cosine as an array.
+        """
+        terms = [*_weighted(positive, 1.0), *_weighted(negative, -1.0)]
+        if not terms:
+            raise RsvError("most_similar needs at least one word or vector")
+        if restrict_vocab is not None and restrict_vocab < 1:
+            raise RsvError(f"restrict_vocab must be 1 or more, not {restrict_vocab}")
+        target = np.zeros(self.dim, np.float32)
+        for term, weight in terms:
+            vector = self._vector(term)
+            target += weight * (_unit(vector) if isinstance(term, str) else vector)
+        cosines: Floats = self.vectors[:restrict_vocab] @ _unit(target)
+        cosines *= self._inverse_norms[:restrict_vocab]
+        if topn is None:
+            return cosines
+        if topn < 1:
+            return []
+        asked = {self.find(term) for term, _ in terms if isinstance(term, str)}
+        best = [row for row in _largest(cosines, topn + len(asked)) if row not in asked]
+        return [(self.words[row], float(cosines[row])) for row in best[:topn]]
+
+    def to_gensim(self) -> Any:
+        """A copy as gensim's `KeyedVectors`, which looks words up exactly as they are spelt."""
+        keyed = require("gensim.models", "gensim").KeyedVectors(self.dim)
+        keyed.add_vectors(self.words, self.vectors)
+        return keyed
+
+    def _missing_vector(self, form: str) -> Floats | None:
+        """A vector for a normalised word outside the vocabulary, where a subclass can make one."""
+        return None
+
+    def _take(self, rows: NDArray[np.intp]) -> Floats:
+        return self.vectors[rows]
+
+    def _gather(self, words: list[str], strict: bool) -> Floats:
+        rows = np.array([-1 if row is None else row for row in map(self.find, words)], np.intp)
+        found = np.empty((len(words), self.dim), np.float32)
+        found[rows >= 0] = self._take(rows[rows >= 0])
+        for place in np.flatnonzero(rows < 0):
+            vector = self._missing_vector(self._form(words[place]))
+            if vector is None and strict:
+                raise self._unknown_word(words[place])
+            found[place] = self.unknown if vector is None else vector
+        return found
+
+    def _vector(self, term: Term) -> Floats:
+        if isinstance(term, str):
+            return self[term]
+        if np.shape(term) != (self.dim,) or not np.isfinite(term).all():
+            raise RsvError(f"a query is a word or a vector of {self.dim} finite numbers")
+        return np.asarray(term, np.float32)
+
+    def _form(self, word: str) -> str:
+        if not isinstance(word, str):
+            raise TypeError(f"a word is a string, not {word!r}")
+        return normalise(word, self.lowercase, self.fold_numbers)
+
+    def _unknown_word(self, word: str) -> UnknownWordError:
+        return UnknownWordError(word, self._form(word), self.words)
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        # Backwards, so that the first of two equal words wins.
+        return dict(zip(reversed(self.words), range(len(self.words) - 1, -1, -1), strict=True))
+
+    @cached_property
+    def _inverse_norms(self) -> Floats:
+        """Zero for a vector of zeros, whose cosine with anything is then 0."""
+        norms = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
+        return np.asarray(np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0))
+
+
+def _weighted(terms: Terms, weight: float) -> list[tuple[Term, float]]:
+    if terms is None:
+        return []
+    if isinstance(terms, str) or (
+        isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
+    ):
+        return [(terms, weight)]
+    return [(term[0], float(term[1])) if isinstance(term, tuple | list) else (term, weight) for term in terms]
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / (float(np.linalg.norm(vector.astype(np.float64))) or 1.0)
+
+
+def _largest(scores: Floats, count: int) -> list[int]:
+    """Where the highest scores are: best first, and the earlier first among equals."""
+    # The count-th best of a sample is a floor that few scores pass, which spares partitioning them all.
+    sample = scores[:: max(1, int((len(scores) / count) ** 0.5) // 4)]
+    floor = np.partition(sample, -count)[-count] if count <= len(sample) else -np.inf
+    rows = np.flatnonzero(scores >= floor)
+    return list(map(int, rows[np.argsort(-scores[rows], kind="stable")[:count]]))
