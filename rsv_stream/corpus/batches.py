@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BOUNDARY = 0  # the token id that ends a sentence
+NO_TREE = -(2**31)  # the head of every word in a sentence whose heads are absent or form no tree
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Parsed:
     """Whole sentences of a treebank. Each array has a row for every word and one after every sentence."""
 
     words: bytes  # a sentence a line, each line ended, single spaces; every word is a word, even `<s>`
-    heads: NDArray[np.int32]  # the head's row minus this row; 0 for a root and after a sentence
+    heads: NDArray[np.int32]  # the head's row minus this row; 0 for a root and after a sentence; or NO_TREE
     labels: NDArray[np.uint16]  # into `names`: the relation to the head, such as `nsubj:pass`
     tags: NDArray[np.uint16]  # into `names`: the coarse part of speech, column 4
     names: tuple[str, ...]

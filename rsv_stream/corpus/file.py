@@ -1,0 +1,74 @@
+"""An open file as a reader sees it."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+
+from rsv_stream.corpus import decoding
+from rsv_stream.corpus.batches import Notes
+from rsv_stream.corpus.compression import compression_of, decompress
+from rsv_stream.corpus.faults import BadInput, report
+from rsv_stream.corpus.stored import CHUNK, Stored
+from rsv_stream.settings import Settings
+
+HEAD = 1 << 16  # the content from which a format is recognised
+_MAX_RECOUNT = 256_000_000  # what a message may cost, in bytes read again to number a line
+
+
+class CorpusFile:
+    """One source, with its compression and encoding recognised. All offsets count stored bytes."""
+
+    def __init__(self, stored: Stored, settings: Settings, notes: Notes) -> None:
+        self.stored = stored
+        self.settings = settings
+        self.notes = notes
+        self.name = stored.source.name
+        self.size = stored.source.size
+        self.compression = compression_of(self._first(stored.opening(), 16))
+        opening = self._first(self._decompressed(stored.opening(), 0), HEAD)
+        self.encoding = decoding.encoding_of(opening, settings.encoding)
+        self.opening = opening  # the first content, decompressed and no more
+        text = b"".join(self._decoded([opening]))
+        self.head = text.removeprefix(codecs.BOM_UTF8)  # the same as UTF-8 with LF line ends, unchecked
+        self._lines_before: dict[int, int] = {}
+
+    @property
+    def splittable(self) -> bool:
+        """Whether reading can start at any line."""
+        return self.stored.seekable and not self.compression and decoding.can_start_anywhere(self.encoding)
+
+    def content(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """Decompressed bytes, at most a megabyte at a time. The range must hold whole compressed streams."""
+        return self._decompressed(self.stored.chunks(start, stop), start)
+
+    def text(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """`content` as UTF-8 with LF line ends. It is not checked, and may be cut inside a character."""
+        return self._decoded(self.content(start, stop))
+
+    def bad_record(self, place: str, cause: str) -> None:
+        """Stop; or under `--on-error skip` count one record and return. Raise `BadInput` to drop the rest."""
+        report(f"{self.name}, {place}: {cause}", self.settings, self.notes)
+
+    def place(self, start: int, line: int) -> str:
+        """Words for a line, counted from 1 at the offset `start`."""
+        if start > _MAX_RECOUNT:
+            return f"line {line:,} after byte {start:,}"
+        if start not in self._lines_before:
+            before = (self.stored.read_at(at, min(CHUNK, start - at)) for at in range(0, start, CHUNK))
+            self._lines_before[start] = sum(chunk.count(b"\n") for chunk in decoding.with_line_feeds(before))
+        return f"line {self._lines_before[start] + line}"
+
+    def _decompressed(self, chunks: Iterator[bytes], offset: int) -> Iterator[bytes]:
+        return decompress(chunks, self.compression, self.name, offset) if self.compression else chunks
+
+    def _decoded(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        return decoding.with_line_feeds(decoding.to_utf8(chunks, self.encoding, self.name))
+
+    def _first(self, chunks: Iterator[bytes], count: int) -> bytes:
+        data = b""
+        try:
+            while len(data) < count and (chunk := next(chunks, None)) is not None:
+                data += chunk
+        except BadInput:
+            if not data or self.settings.on_error != "skip":  # else reading will come to the same fault
+                raise
+        return data[:count]

@@ -1,0 +1,51 @@
+"""The interface of a reader. `--format module:Class` names one of your own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from rsv_stream.corpus.batches import Batch
+from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.records import Layout
+
+Item = str | Sequence[str] | Batch  # a document, the tokens of a sentence, or a finished batch
+
+
+class Span(NamedTuple):
+    """The part of a file that one task reads. `start` and `stop` mean what the reader wants them to."""
+
+    start: int
+    stop: int | None  # None: to the end
+    size: int  # stored bytes
+
+
+class Reader(ABC):
+    """Turns one format into text. It is made without arguments, once for each plan and each shard."""
+
+    binary = False  # whether the content may be other than text
+
+    def plan(self, file: CorpusFile) -> list[Span]:
+        """Parts that can be read apart, of about `file.settings.shard_size` bytes of text each."""
+        return [Span(0, None, file.size or 0)]
+
+    @abstractmethod
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Item]:
+        """The text of one span. A pipe is not planned: its span is 0 to None."""
+
+
+class RecordReader(Reader):
+    """A format whose plain files can be cut wherever a record starts."""
+
+    layout: Layout
+
+    def plan(self, file: CorpusFile) -> list[Span]:
+        return even_spans(file) if file.splittable else super().plan(file)
+
+
+def even_spans(file: CorpusFile) -> list[Span]:
+    """Equal ranges of stored bytes, chosen blindly: `records.align` moves them when they are read."""
+    size = file.size or 0
+    count = max(-(-size // file.settings.shard_size), 1)
+    edges = [size * part // count for part in range(count + 1)]
+    return [Span(start, stop if stop < size else None, stop - start) for start, stop in pairwise(edges)]

@@ -1,0 +1,101 @@
+"""Tells a file's format from its first bytes, without importing any reader."""
+
+import re
+
+from rsv_stream.corpus.compression import compression_of
+from rsv_stream.corpus.faults import BadInput
+from rsv_stream.corpus.file import CorpusFile
+
+_PROLOGUE = rb"\s*+(?:(?:<\?xml[^>]*+>|<!DOCTYPE[^>]*+>|<!--(?>.*?-->))\s*+)*+"
+_JSON_OBJECT = rb'\{\s*"(?:[^"\\\n]|\\.)*+"\s*:\s*(?:["\[{]|(?:-?\d[\d.eE+-]*|true|false|null)\s*[,}])'
+_TREE_OPENING = rb"(?:\(\s*+(?:[^\s()]++\s*+)?)"
+
+# The first that matches the head wins. Each asks for more than prose could begin with by chance.
+_FORMATS = [
+    (name, re.compile(pattern, re.DOTALL))
+    for name, pattern in (
+        ("wet", rb"\s*WARC/\d\.\d+[ \t]*\n[\w-]+:"),
+        ("wikipedia", _PROLOGUE + rb"<mediawiki[\s>]"),
+        ("wikiextractor", rb'\s*<doc id="[^"\n]*"[^\n]* title="'),
+        ("wikiextractor", rb'\s*\{"(?=[^\n]{0,999}"url": ?"[^"\n]*\?curid=)(?=[^\n]*"title":)[^\n]*"text":'),
+        ("sgml", _PROLOGUE + rb"(?:<[A-Z]\w*+[^<>]*+>\s*+)?(?i:<DOC(?:\s[^<>]*+)?>\s*<)"),
+        ("jsonl", rb"\s*" + _JSON_OBJECT),
+        ("jsonl", rb"\s*+\{[^\n]*+\n\s*" + _JSON_OBJECT),  # the first record is broken
+        ("conllu", rb"\s*+(?:#[^\n]*+\n\s*+)*+\d+(?:[-.]\d+)?(?:\t[^\t\n]*+){5}\t(?:\d+|_)\t[^\t\n]"),
+        ("conllu", rb"\s*+(?:#[^\n]*+\n\s*+)*?# ?(?:sent_id|global\.columns) ?="),
+    )
+]
+_TREE = re.compile(rb"\s*+(?:(?:\*x\*|[#;<])[^\n]*+\n\s*+)*+(?=" + _TREE_OPENING + rb"{2})")
+_LEAF = re.compile(rb"\([^\s()a-z][^\s()]*+\s++[^\s()]++\s*+\)")
+_BRANCH = re.compile(rb"\(\s*+(?:[^\s()]++\s*+)?(?=\()|[)\s]")
+
+_UNPACK = "unpack it and name the folder"
+_CONVERT = "extract its text first"
+_NOT_TEXT = [
+    (re.compile(pattern, re.DOTALL), what)
+    for pattern, what in (
+        (rb".{257}ustar(?:\x00|  \x00)", f"a tar archive: {_UNPACK}"),
+        (rb"PK(?:\x03\x04|\x05\x06)", f"a zip archive or an office document: {_UNPACK}, or save it as text"),
+        (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive: {_UNPACK}"),
+        (rb"Rar!\x1a\x07", f"a RAR archive: {_UNPACK}"),
+        (rb"\x1f\x9d", "packed with Unix compress: unpack it with gzip -d"),
+        (rb"\x04\x22\x4d\x18", "packed with LZ4: unpack it with lz4 -d"),
+        (rb"%PDF-\d", f"a PDF document: {_CONVERT}"),
+        (rb"ARROW1\x00|\xff\xff\xff\xff..\x00\x00", "an Arrow file: save it as Parquet"),
+        (rb"PAR1\x15", "a Parquet file: leave out --format"),
+    )
+]
+_UNSUPPORTED = [
+    (re.compile(pattern, re.DOTALL), what)
+    for pattern, what in (
+        (rb"\s*\[\s*" + _JSON_OBJECT, "one JSON array: make JSON lines of it with jq -c '.[]'"),
+        (rb"(?i)\s*<(?:!doctype html|html[^<>]*+>\s*<)", f"an HTML page: {_CONVERT}"),
+        (rb"\s*<\?xml\s", f"XML, but no MediaWiki dump: {_CONVERT}"),
+        (rb"\{\\rtf1", f"an RTF document: {_CONVERT}"),
+        (rb"version https://git-lfs", "a Git LFS pointer: fetch the file with git lfs pull"),
+    )
+]
+_CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
+
+
+def _is_tree(head: bytes) -> bool:
+    """Whether the text opens with nested brackets in which every word has a tag."""
+    if not (opening := _TREE.match(head)):
+        return False
+    at, leaves = opening.end(), 0
+    while leaves < 3 and at < len(head):
+        leaf = _LEAF.match(head, at)
+        if not (step := leaf or _BRANCH.match(head, at)):
+            return False
+        at, leaves = step.end(), leaves + (leaf is not None)
+    return leaves > 0
+
+
+def recognise(file: CorpusFile) -> str:
+    """The name of the file's format. Whatever is nothing else is `text`."""
+    if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", file.opening):
+        return "parquet"
+    for name, pattern in _FORMATS:
+        if pattern.match(file.head):
+            return name
+    if _is_tree(file.head):
+        return "trees"
+    for pattern, what in _UNSUPPORTED:
+        if pattern.match(file.head):
+            raise BadInput(f"{file.name} is {what}, or give --format text to read it as it is")
+    return "text"
+
+
+def refuse_binary(file: CorpusFile) -> None:
+    """Name content that is not text."""
+    for pattern, what in _NOT_TEXT:
+        if pattern.match(file.opening):
+            raise BadInput(f"{file.name} is {what}")
+    if inner := compression_of(file.opening):
+        raise BadInput(f"{file.name} is compressed twice ({inner} in {file.compression}): unpack it once")
+    controls = len(file.head) - len(file.head.translate(None, _CONTROLS))
+    if controls * 50 > len(file.head) and (controls >= 16 or b"\0" in file.head):
+        raise BadInput(
+            f"{file.name} is a binary file, not text: leave it out, or if it is UTF-16 without a "
+            "byte-order mark give --encoding utf-16-le or utf-16-be"
+        )

@@ -1,0 +1,149 @@
+"""Cuts text between records: a file into shards, and a shard into blocks.
+
+A format says where records start with a pattern that takes the one byte before a start and looks at most
+`_SIGHT` bytes around it. It must serve LF, CRLF and CR alike, since shards are cut in the stored bytes.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rsv_stream.corpus import utf8
+from rsv_stream.corpus.faults import MAX_RECORD
+from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.stored import CHUNK
+
+_SIGHT = 256
+_REACH = 1 << 16  # how far a cut moves to a better place
+
+
+def line_before(ahead: bytes) -> re.Pattern[bytes]:
+    """The pattern for records that start with a line that begins so."""
+    return re.compile(rb"[\r\n](?<!\r(?=\n))(?=" + ahead + rb")")
+
+
+class Layout(NamedTuple):
+    """Where a format may be cut."""
+
+    record: str  # what messages call the text between two starts
+    start: re.Pattern[bytes]
+    better_start: re.Pattern[bytes] | None = None  # some of the starts, taken where one is near
+    limit: int = MAX_RECORD
+
+
+class Block(NamedTuple):
+    """Whole records in valid UTF-8, with LF line ends and no byte-order mark."""
+
+    data: bytes
+    line: int  # of its first byte, from 1 at the shard's start
+
+
+def _next_start(file: CorpusFile, pattern: re.Pattern[bytes], offset: int, limit: int) -> int | None:
+    """The first start from `offset` and before `limit`."""
+    step = 4096
+    while offset < limit:
+        step = min(step * 4, CHUNK, limit - offset)
+        base = max(offset - _SIGHT, 0)
+        match = pattern.search(file.stored.read_at(base, offset - base + step + _SIGHT), offset - base - 1)
+        if match and base + match.end() < offset + step:
+            return base + match.end()
+        offset += step
+    return None
+
+
+def _cut_at(file: CorpusFile, layout: Layout, offset: int, limit: int, size: int) -> int | None:
+    cut = _next_start(file, layout.start, offset, limit)
+    if cut is None or layout.better_start is None:
+        return cut
+    reach = min(_REACH, file.settings.shard_size // 4)
+    return _next_start(file, layout.better_start, cut, min(cut + reach, size)) or cut
+
+
+def align(file: CorpusFile, layout: Layout, start: int, stop: int | None) -> tuple[int, int | None]:
+    """Move both ends of a planned range on to where records start, as the neighbouring shards do."""
+    size = file.size or 0
+    first = _cut_at(file, layout, start, size if stop is None else stop, size) if start else 0
+    if first is None:  # the range lies inside one record
+        return size, size
+    return first, None if stop is None else _cut_at(file, layout, stop, size, size)
+
+
+def _last_start(pattern: re.Pattern[bytes], data: bytes, low: int, high: int) -> int | None:
+    """The last start after `low` and up to `high`."""
+    step = 64
+    while high > low:
+        begin = max(low, high - step)
+        ends = [match.end() for match in pattern.finditer(data, begin, high + _SIGHT) if match.end() <= high]
+        if ends:
+            return ends[-1]
+        high, step = begin, min(step * 2, _REACH)
+    return None
+
+
+def _block_end(layout: Layout, data: bytes) -> int | None:
+    if layout.better_start and (feed := data.rfind(b"\n")) >= 0:
+        near = _last_start(layout.better_start, data, max(feed - _REACH, 0), feed + 1)
+        if near:
+            return near
+    return _last_start(layout.start, data, 0, len(data))
+
+
+def _whole_records(chunks: Iterator[bytes], layout: Layout) -> Iterator[bytes | int]:
+    """Runs of whole records. In place of a record past the limit come -1, at once, and then its lines."""
+    held: list[bytes] = []  # the record in hand, all but its `tail`
+    tail, too_long = b"", False
+    for chunk in chunks:
+        data = tail + chunk
+        if too_long and (match := layout.start.search(data)):
+            yield data.count(b"\n", 0, match.end())
+            data, too_long = data[match.end() :], False
+        if not too_long and (end := _block_end(layout, data)):
+            yield b"".join([*held, memoryview(data)[:end]])
+            held, data = [], data[end:]
+        passed, tail = data[:-_SIGHT], data[-_SIGHT:]  # a start may straddle two chunks
+        if too_long:
+            yield passed.count(b"\n")
+            continue
+        held.append(passed)
+        if sum(map(len, held)) > layout.limit:
+            yield -1
+            yield sum(part.count(b"\n") for part in held)
+            held, too_long = [], True
+    if not too_long and tail:
+        yield b"".join([*held, tail])
+
+
+def _not_text(file: CorpusFile, byte: int) -> str:
+    if byte == 0:
+        return "a NUL byte, so this is binary data or a damaged file"
+    damaged = "the file is damaged, or " if file.compression else ""
+    if file.encoding != "utf-8":
+        return f"{damaged}the text is not {file.encoding}; give another --encoding"
+    return f"{damaged}the text is not UTF-8 (byte 0x{byte:02x}); name its encoding, as in --encoding cp1252"
+
+
+def blocks(file: CorpusFile, layout: Layout, start: int, stop: int | None) -> Iterator[Block]:
+    """The text of an aligned range, about a megabyte at a time. A bad record leaves only its line ends."""
+    line = 1
+    for data in _whole_records(file.text(start, stop), layout):
+        if isinstance(data, int):
+            if data < 0:
+                cause = f"{layout.record} is longer than the limit of {layout.limit // 10**6} MB"
+                file.bad_record(file.place(start, line), f"{cause}; check the file and --format")
+            line += max(data, 0)
+            continue
+        first, done, kept, marked = line, 0, [], False
+        while done < len(data):
+            end, lines, mark = utf8.scan(data, done)
+            line, marked = line + lines, marked or mark
+            if end == len(data):
+                kept.append(data[done:])
+                break
+            file.bad_record(file.place(start, line), _not_text(file, data[end]))
+            begin = _last_start(layout.start, data, done, end) or done
+            after = match.end() if (match := layout.start.search(data, end)) else len(data)
+            kept += [data[done:begin], b"\n" * data.count(b"\n", begin, after)]
+            line, done = line + data.count(b"\n", end, after), after
+        data = b"".join(kept)
+        yield Block(data.replace(codecs.BOM_UTF8, b"") if marked else data, first)

@@ -1,0 +1,84 @@
+"""A source's bytes as they are stored, whether on a disk, behind a URL or in a pipe."""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rsv_stream.corpus import urls
+from rsv_stream.corpus.faults import BadInput
+from rsv_stream.corpus.sources import STANDARD_INPUT, Source
+from rsv_stream.errors import RsvError
+from rsv_stream.remote import is_url
+
+CHUNK = 1 << 20
+_REMOTE_CHUNK = 8 << 20  # each is a request
+_OPENING_CHUNK = 1 << 16
+
+
+class Stored:
+    """An open source. One that is not `seekable` can be read just once, apart from its `opening`."""
+
+    def __init__(self, source: Source, progress: Callable[[int], None] | None = None) -> None:
+        self.source = source
+        self.progress = progress or (lambda count: None)
+        self._remote = is_url(source.url)
+        self._opening = b""
+        self._file: Any
+        if self._remote:
+            self._file, self.seekable = urls.open_url(source.url, source.size)
+            return
+        self.seekable = not source.once
+        if source.url == STANDARD_INPUT:
+            if sys.stdin is None:
+                raise RsvError("standard input is closed: pipe text in, or name a file")
+            self._file = sys.stdin.buffer
+            return
+        try:
+            self._file = Path(source.url).open("rb")  # noqa: SIM115
+        except (FileNotFoundError, PermissionError) as error:
+            # A worker that cannot see the corpus must not skip it as a bad file.
+            kind = BadInput if isinstance(error, PermissionError) else RsvError
+            raise kind(f"cannot read {source.name}: {error.strerror}") from None
+
+    def close(self) -> None:
+        if self.source.url != STANDARD_INPUT:
+            self._file.close()
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        """So many bytes, or fewer where the file ends. This is no progress."""
+        size = self.source.size if self.seekable else None
+        if size is not None:
+            count = min(count, size - offset)
+        if count <= 0:
+            return b""
+
+        def fetch() -> bytes:
+            if self.seekable:
+                self._file.seek(offset)
+            return bytes(self._file.read(count))
+
+        data = urls.guarded(self.source.url, fetch, repeat=self.seekable) if self._remote else fetch()
+        if size is not None and len(data) != count:
+            raise RsvError(f"{self.source.name} changed while it was read: run again once it is complete")
+        return data
+
+    def opening(self) -> Iterator[bytes]:
+        """The first bytes, which are kept so that looking at a pipe takes nothing from it."""
+        if self._opening:
+            yield self._opening
+        while data := self.read_at(len(self._opening), _OPENING_CHUNK):
+            self._opening += data
+            yield data
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """The bytes from `start` to `stop`, reported as progress."""
+        step = _REMOTE_CHUNK if self._remote else CHUNK
+        data = self._opening[start:stop]
+        while data := data or self.read_at(start, step if stop is None else min(step, stop - start)):
+            for offset in range(0, len(data), CHUNK):
+                chunk = data[offset : offset + CHUNK]
+                self.progress(len(chunk))
+                yield chunk
+            start += len(data)
+            data = b""
