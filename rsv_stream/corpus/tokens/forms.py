@@ -6,14 +6,31 @@ import numpy as np
 
 from rsv_stream.corpus.normalise import NUMBER, compose
 from rsv_stream.corpus.tokens.interning import Ids, Interner
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at, bytes_between, lowest_bit, put_word, room, word_at
-from rsv_stream.corpus.tokens.spans import CR, LF, SPACE, copy, first_bytes, next_between, next_blank
+from rsv_stream.corpus.tokens.machine import (
+    Bytes,
+    byte_at,
+    bytes_between,
+    lowest_bit,
+    put_word,
+    room,
+    word_at,
+)
+from rsv_stream.corpus.tokens.spans import (
+    CR,
+    LF,
+    SPACE,
+    copy,
+    first_bytes,
+    lower_ascii,
+    next_between,
+    next_blank,
+    packed,
+)
 from rsv_stream.jit import kernel
 from rsv_stream.settings import Settings
 
-OPENING, CLOSING, _NUMBER = (int.from_bytes(word.encode(), "little") for word in ("<s>", "</s>", NUMBER))
+_OPENING, _CLOSING, _NUMBER = map(packed, ("<s>", "</s>", NUMBER))
 
-_ONES = 0x0101010101010101
 _PLUS, _COMMA, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _COLON = b"+,-./09:"
 
 
@@ -80,14 +97,6 @@ def _splice(lines: Bytes, replacements: Bytes, spliced: Bytes) -> int:
 
 
 @kernel
-def lower_ascii(word: int) -> int:
-    """Eight bytes with A to Z in lower case."""
-    low = word & 0x7F * _ONES
-    capitals = (low + (128 - 65) * _ONES) & ~(low + (127 - 90) * _ONES) & ~word
-    return word | capitals >> 2 & 0x20 * _ONES
-
-
-@kernel
 def _is_numeral(text: Bytes, start: int, stop: int) -> bool:
     sign = byte_at(text, start)
     after_digit = False
@@ -112,7 +121,7 @@ def _fold(lines: Bytes, lowercase: bool, fold_numbers: bool, markers: bool, fold
             word = word_at(lines, start + offset)
             put_word(folded, size + offset, lower_ascii(word) if lowercase else word)
         word = first_bytes(word_at(folded, size), length)
-        if markers and ((length == 3 and word == OPENING) or (length == 4 and word == CLOSING)):
+        if markers and ((length == 3 and word == _OPENING) or (length == 4 and word == _CLOSING)):
             folded[size] = CR
             length = 1
         elif fold_numbers and _is_numeral(lines, start, stop):

@@ -93,7 +93,7 @@ def _with_room(array: NDArray[Item], used: int, more: int) -> NDArray[Item]:
 
 @kernel
 def _hash_long(data: Bytes, start: int, size: int, seed: int) -> int:
-    state = seed + size
+    state = seed ^ size
     offset = 0
     while offset < size - 16:
         state = mix(word_at(data, start + offset) ^ seed, word_at(data, start + offset + 8) ^ state)
@@ -108,10 +108,10 @@ def _survey(data: Bytes, start: int, block: int, stop: int, slots: Words, seed: 
     """Note the string before each blank from `block` to `stop`, and start fetching its slot."""
     mask, row = len(slots) - 2, 0
     while block < stop:
-        blanks = blanks_at(data, block)
+        blanks = np.uint64(blanks_at(data, block))
         while blanks:
             end = block + lowest_bit(blanks)
-            blanks &= blanks - 1
+            blanks &= blanks - np.uint64(1)
             size = end - start
             if size <= _INLINE:
                 key = first_bytes(word_at(data, start), size)

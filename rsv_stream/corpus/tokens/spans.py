@@ -8,6 +8,20 @@ from rsv_stream.jit import kernel
 TAB, LF, CR, SPACE = b"\t\n\r "
 
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1], np.int64)
+_ONES = 0x0101010101010101
+
+
+def packed(text: str) -> int:
+    """Up to eight ASCII characters as `word_at` reads them."""
+    return int.from_bytes(text.encode("ascii"), "little")
+
+
+@kernel
+def lower_ascii(word: int) -> int:
+    """Eight bytes with A to Z in lower case."""
+    low = np.uint64(word & 0x7F * _ONES)  # unsigned, because the compiler assumes that signed sums never wrap
+    from_a, after_z = low + np.uint64((128 - 65) * _ONES), low + np.uint64((127 - 90) * _ONES)
+    return word | (int(np.int64(from_a & ~after_z)) & ~word) >> 2 & 0x20 * _ONES
 
 
 @kernel
