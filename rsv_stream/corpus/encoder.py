@@ -4,24 +4,20 @@ Only the splitting at white space sees every byte. Everything else (splitting of
 NFC, numbers) is done once for each distinct string of a segment, and reaches the tokens through one gather.
 """
 
-import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from rsv_stream.corpus.batches import BOUNDARY, Batch, Notes, Parsed, Segment, Syntax, Text
-from rsv_stream.corpus.tokens.forms import normalised
-from rsv_stream.corpus.tokens.interning import Ids, Interner
+from rsv_stream.corpus.batches import Batch, Notes, Parsed, Segment
+from rsv_stream.corpus.tokens.drafts import Draft, ProseDraft, TokensDraft, TreesDraft
 from rsv_stream.corpus.tokens.machine import padded, room
-from rsv_stream.corpus.tokens.sequences import renumber, spell
+from rsv_stream.corpus.tokens.plugin import tokenised_by
+from rsv_stream.corpus.tokens.sequences import spell
 from rsv_stream.corpus.tokens.spans import LF
-from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 
-MAX_TOKEN_BYTES = 1_000_000
-
-_BYTES_PER_TYPE = 24  # of `max_types`, so that long strings end a segment too
-_BLANK = re.compile(rb"\s")
 _RENDERED_BYTES = 1 << 20
 
 
@@ -33,16 +29,19 @@ def encode(
     max_types: int = 1_000_000,
 ) -> Iterator[Segment]:
     """Tokenise, normalise and number. A segment ends with the batch that takes it to either limit."""
-    draft: _Draft | None = None
-    for batch in batches:
-        kind = _Trees if isinstance(batch, Parsed) else _Draft
-        if draft and (type(draft) is not kind or draft.reaches(max_tokens, max_types)):
-            yield from draft.finish()
-            draft = None
-        draft = draft or kind(settings, notes)
-        draft.add(batch)
-    if draft:
-        yield from draft.finish()
+    if settings.tokenizer:
+        batches = tokenised_by(settings.tokenizer, batches)
+    for kind, alike in groupby(batches, _kind_of_draft):
+        for first in alike:
+            segment = kind(settings, notes, max_tokens, max_types).fill(first, alike)  # noqa: B031
+            if len(segment.tokens):
+                yield segment
+
+
+def _kind_of_draft(batch: Batch) -> type[Draft[Any]]:
+    if isinstance(batch, Parsed):
+        return TreesDraft
+    return TokensDraft if batch.tokenised else ProseDraft
 
 
 def render(segments: Iterable[Segment]) -> Iterator[bytes]:
@@ -60,45 +59,3 @@ def render(segments: Iterable[Segment]) -> Iterator[bytes]:
                 yield text[:size].tobytes()
     if is_open:
         yield b"\n"
-
-
-class _Draft:
-    """A segment in the making, of text that is already tokenised."""
-
-    markers = True
-
-    def __init__(self, settings, notes):
-        self.settings, self.notes = settings, notes
-        self.strings = Interner()
-
-    def reaches(self, max_tokens, max_types):
-        return self.strings.tokens >= max_tokens or self.strings.strings > max_types
-
-    def add(self, batch):
-        self.strings.add(batch.data if batch.following else batch.data + b"\n")
-
-    def finish(self):
-        new_ids, types = normalised(self.strings.text, self.strings.strings, self.settings, self.markers)
-        tokens, counts = self.strings.ids, np.zeros(types.strings, np.int64)
-        size = renumber(tokens, new_ids, counts)
-        if size:
-            yield Segment(tokens[:size], types.text.copy(), counts, self.syntax())
-
-    def syntax(self):
-        return None
-
-
-class _Trees(_Draft):
-    markers = False
-
-    def __init__(self, settings, notes):
-        super().__init__(settings, notes)
-        self.names, self.rows = {}, []
-
-    def add(self, batch):
-        self.strings.add(batch.words)
-        ids = np.array([self.names.setdefault(n, len(self.names)) for n in batch.names], np.uint16)
-        self.rows.append((batch.heads, ids[batch.labels], ids[batch.tags]))
-
-    def syntax(self):
-        return Syntax(*map(np.concatenate, zip(*self.rows)), tuple(self.names))

@@ -1,0 +1,152 @@
+"""Splitting the distinct chunks of prose (what stands between ASCII blanks) into tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsv_stream.corpus.batches import BOUNDARY
+from rsv_stream.corpus.tokens.interning import Ids, Words
+from rsv_stream.corpus.tokens.machine import PADDING, Bytes, byte_at, padded, put_word, room, word_at
+from rsv_stream.corpus.tokens.rules import token_end
+from rsv_stream.corpus.tokens.sentences import CERTAIN, NO_END, end_score, start_score, trails
+from rsv_stream.corpus.tokens.shapes import LINE_BREAK, UNSPACED, read_shapes, shape_table
+from rsv_stream.corpus.tokens.spans import LF, SPACE, copy, next_between, packed
+from rsv_stream.jit import kernel
+
+_LOOKAHEAD = 60  # a character that starts before this byte is whole in `Text.following`
+_MARKER = packed("<s>\n")
+_UNSPACED_RUN = 7  # few single words of Chinese, Japanese or Thai are this long
+
+# A chunk's entry is one word: its number of tokens, then its two scores, then its first token.
+_SIZE, _START_SHIFT, _END_SHIFT, _SCORE, _FIRST_SHIFT = (1 << 24) - 1, 24, 28, 15, 32
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """What a table of chunks was split into."""
+
+    lines: Bytes  # a token a line, and `<s>` where a sentence ends inside a chunk
+    entries: Words  # one for each chunk, from id 0 on
+    unspaced: float  # the share of characters that stand in long runs of a script written without spaces
+
+    def expand(self, chunks: Ids) -> Ids:
+        """The tokens of a sequence of chunks as line numbers, from 1, with a `BOUNDARY` after each sentence."""
+        tokens = np.empty(_bound(chunks, self.entries) + 2, np.uint32)
+        return tokens[: _expand(chunks, self.entries, tokens)]
+
+
+def split(chunks: Bytes, number: int) -> Pieces:
+    """`chunks` holds `number` lines, of which the first is empty."""
+    size = len(chunks)
+    lines, entries = room(4 * size), np.zeros(number, np.int64)  # at worst a marker follows every character
+    scratch = room(size), room(size), np.empty(size + PADDING, np.int64)
+    used, unspaced, characters = _split(chunks, shape_table(chunks), *scratch, lines, entries)
+    return Pieces(lines[:used], entries, unspaced / max(characters, 1))
+
+
+def breaks_between(before: bytes, following: bytes) -> bool:
+    """Whether a sentence ends after the last chunk of `before`. `following` may be cut anywhere."""
+    last = before.rsplit(maxsplit=1)[-1:]
+    first = following.lstrip()[: _LOOKAHEAD + 4].decode(errors="ignore").encode().split()[:1]
+    if not (last and first):
+        return False
+    entries = split(padded(b"\n".join([b"", *last, *first, b""])), 3).entries
+    return _breaks(entries[1], entries[2])
+
+
+@kernel
+def _breaks(before: int, after: int) -> bool:
+    return (before >> _END_SHIFT & _SCORE) + (after >> _START_SHIFT & _SCORE) >= CERTAIN
+
+
+@kernel
+def _split(
+    chunks: Bytes, table: Bytes, shapes: Bytes, visible: Bytes, places: Words, lines: Bytes, entries: Words
+) -> tuple[int, int, int]:
+    entries[0] = 1  # a line end is the one token 0
+    start = first = 1
+    used = unspaced = characters = 0
+    for chunk in range(1, len(entries)):
+        stop = next_between(chunks, start, LF, LF)
+        count = read_shapes(chunks, start, min(stop, start + _LOOKAHEAD), table, shapes, visible, places)
+        opening = start_score(shapes, 0)
+        if stop - start > _LOOKAHEAD:
+            count = read_shapes(chunks, start, stop, table, shapes, visible, places)
+        used, size, ending = _write_tokens(shapes, count, visible, places, lines, used)
+        entries[chunk] = size | opening << _START_SHIFT | ending << _END_SHIFT | first << _FIRST_SHIFT
+        if stop - start >= 3 * _UNSPACED_RUN:
+            unspaced += _unspaced_letters(shapes, count)
+        characters += count
+        first += size
+        start = stop + 1
+    return used, unspaced, characters
+
+
+@kernel
+def _write_tokens(
+    shapes: Bytes, count: int, visible: Bytes, places: Words, lines: Bytes, used: int
+) -> tuple[int, int, int]:
+    """Append a chunk's tokens to `lines`. Returns the bytes in use, the lines added and the score at its end."""
+    start = previous = size = 0
+    score = NO_END
+    while start < count:
+        shape = byte_at(shapes, start)
+        if shape == SPACE or shape == LINE_BREAK:  # noqa: SIM109 (Numba loops over a tuple)
+            score = CERTAIN if shape == LINE_BREAK else score
+            start = previous = start + 1
+            continue
+        if score != NO_END and _breaks_inside(shapes, previous, start, score):
+            put_word(lines, used, _MARKER)
+            used, size, score = used + 4, size + 1, NO_END
+        end = token_end(shapes, start)
+        used = copy(visible, word_at(places, start), word_at(places, end), lines, used) + 1
+        lines[np.uint64(used - 1)] = LF
+        score = end_score(shapes, previous, start, end, score)
+        previous, start, size = start, end, size + 1
+    return used, size, score
+
+
+@kernel
+def _breaks_inside(shapes: Bytes, previous: int, start: int, score: int) -> bool:
+    if previous == start:  # after a space that is not ASCII
+        return score + start_score(shapes, start) >= CERTAIN
+    return score == CERTAIN and not trails(shapes, start)
+
+
+@kernel
+def _unspaced_letters(shapes: Bytes, count: int) -> int:
+    total = run = 0
+    for index in range(count + 1):
+        if byte_at(shapes, index) == UNSPACED:
+            run += 1
+        else:
+            total += run if run >= _UNSPACED_RUN else 0
+            run = 0
+    return total
+
+
+@kernel
+def _bound(chunks: Ids, entries: Words) -> int:
+    """Room for each chunk's tokens and a boundary."""
+    total = len(chunks)
+    for index in range(len(chunks)):
+        total += entries[chunks[index]] & _SIZE
+    return total
+
+
+@kernel
+def _expand(chunks: Ids, entries: Words, tokens: Ids) -> int:
+    size = before = 0
+    for index in range(len(chunks)):
+        entry = entries[chunks[index]]
+        tokens[np.uint64(size)] = BOUNDARY
+        size += _breaks(before, entry)
+        first, number = entry >> _FIRST_SHIFT, entry & _SIZE
+        tokens[np.uint64(size)] = first
+        tokens[np.uint64(size + 1)] = first + 1  # written in any case, to spare a branch
+        if number > 2:
+            for offset in range(2, number):
+                tokens[size + offset] = first + offset
+        size += number
+        before = entry
+    return size
