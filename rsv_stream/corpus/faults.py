@@ -20,3 +20,7 @@ def report(problem: str, settings: Settings, notes: Notes) -> None:
     notes.skipped += 1
     if len(notes.problems) < MAX_PROBLEMS:
         notes.problems.append(problem)
+
+
+def too_long(record: str, limit: int) -> str:
+    return f"{record} is longer than the limit of {limit // 10**6} MB; check the file and --format"

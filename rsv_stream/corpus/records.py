@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rsv_stream.corpus import utf8
-from rsv_stream.corpus.faults import MAX_RECORD
+from rsv_stream.corpus.faults import MAX_RECORD, too_long
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.stored import CHUNK
 
@@ -129,8 +129,7 @@ def blocks(file: CorpusFile, layout: Layout, start: int, stop: int | None) -> It
     for data in _whole_records(file.text(start, stop), layout):
         if isinstance(data, int):
             if data < 0:
-                cause = f"{layout.record} is longer than the limit of {layout.limit // 10**6} MB"
-                file.bad_record(file.place(start, line), f"{cause}; check the file and --format")
+                file.bad_record(file.place(start, line), too_long(layout.record, layout.limit))
             line += max(data, 0)
             continue
         first, done, kept, marked = line, 0, [], False

@@ -37,7 +37,7 @@ def guarded(url: str, action: Callable[[], Result], *, repeat: bool = True) -> R
             raise RsvError(f"{redact(url)} does not exist: check the address") from None
         detail = getattr(cause, "message", None) or str(cause) or type(cause).__name__
         raise RsvError(
-            f"cannot read {redact(url)}: {redact(str(detail))}; check the address, the network and your access"
+            f"cannot read {redact(url)}: {redact(str(detail))}; check the address and your access"
         ) from None
 
 

@@ -1,0 +1,66 @@
+"""LDC Gigaword and TREC newswire: the body of each `<TEXT>`, with its wrapped lines rejoined."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from rsv_stream.corpus import records
+from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.readers.base import RecordReader
+from rsv_stream.corpus.readers.documents import read_documents
+from rsv_stream.corpus.readers.entities import unescape
+
+_DOC = re.compile(r"<(?i:DOC(?:\s[^<>]*+)?|/DOC\s*+)>")
+_TEXT = re.compile(r"<(?i:TEXT(?:\s[^<>]*+)?|/TEXT\s*+)>")
+_STORY = re.compile(r"""\stype\s*=\s*["']?story\b""", re.IGNORECASE)
+_BLOCK_TAG = re.compile(
+    r"</?(?i:P|BR|H[1-6]|LI|TURN|SPEAKER|POST|TABLE\w*+|ROWRULE|CELLRULE)(?:\s[^<>]*+)?/?>"
+)
+_TAG = re.compile(r"""</?[A-Za-z][\w-]*+(?:\s++[\w-]++\s*+=\s*+(?:"[^"<>]*+"|[^\s<>]++))*+\s*+/?>""")
+_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
+_INDENT = re.compile(r"\n(?=[ \t]{2}|\t)")
+
+
+class SgmlReader(RecordReader):
+    layout = records.Layout("a document", records.line_before(rb"[ \t]{0,64}<(?i:DOC)[\s>]"))
+
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[str]:
+        text_of = partial(_text, stories_only=file.settings.stories_only)
+        return read_documents(file, self.layout, (start, stop), _DOC, text_of)
+
+
+def _text(tag: str, content: str, *, stories_only: bool) -> str:
+    if stories_only and not _STORY.search(tag):
+        return ""
+    content = _without_comments(content)
+    marks = list(_TEXT.finditer(content))
+    if [mark[0][1] == "/" for mark in marks] != [False, True] * (len(marks) // 2):
+        raise ValueError("<TEXT> and </TEXT> do not pair up in this document")
+    bodies = (
+        content[first.end() : last.start()] for first, last in zip(marks[::2], marks[1::2], strict=True)
+    )
+    return unescape("\n".join(map(_paragraphs, bodies)))
+
+
+def _without_comments(content: str) -> str:
+    kept, done = [], 0
+    while (begin := content.find("<!--", done)) >= 0:
+        if (end := content.find("-->", begin + 4)) < 0:
+            raise ValueError("a comment in this document is never closed")
+        kept.append(content[done:begin])
+        done = end + 3
+        if content[begin - 1 : begin] == content[done : done + 1] == "\n":  # it leaves no blank line
+            done += 1
+    return "".join([*kept, content[done:]])
+
+
+def _paragraphs(body: str) -> str:
+    """One paragraph a line. NUL, which no block holds, marks their ends meanwhile."""
+    body, marked = _BLOCK_TAG.subn("\0", body)
+    body = _BLANK_LINE.sub("\0", body)
+    if not marked:  # AP indents a paragraph's first line, but others indent every line
+        indented, count = _INDENT.subn("\0", body)
+        body = indented if count <= 0.75 * (body.count("\n") - 1) else body
+    if "<" in body:
+        body = _TAG.sub(" ", body)
+    return body.replace("\n", " ").replace("\0", "\n")

@@ -1,0 +1,142 @@
+"""Common Crawl's WET files: WARC (ISO 28500) whose `conversion` records hold a page's text.
+
+warcio parses the headers. Its iterator is not used, because it takes a wrong `Content-Length` or a
+truncated last record with at most a warning.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+
+from warcio.statusandheaders import StatusAndHeadersParser
+
+from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
+from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.readers.base import Reader
+
+_MAX_HEADER = 1_000_000
+_SIGHT = 64
+_GAP = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
+_VERSION = re.compile(rb"WARC/\d\.\d+[ \t]*\r?\n")
+_HEADER_END = re.compile(rb"\n[ \t]*\r?\n")
+_NEXT_RECORD = re.compile(rb"\n(?=WARC/\d\.\d+[ \t]*\r?\n[\w-]+:)")
+_RECORD_END = re.compile(rb"\s*+(?:\Z|(?<=\n)(?=WARC/\d))")
+_PARSER = StatusAndHeadersParser([], verify=False)
+
+
+class _BadRecord(Exception):
+    """The cause. Reading may go on at the next record."""
+
+
+class _Buffer:
+    """The content that has been read but not yet used."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.data = bytearray()
+        self._chunks = chunks
+        self._fault: BadInput | None = None
+
+    def holds(self, size: int) -> bool:
+        """Read on to this size, if the content reaches it."""
+        try:
+            while len(self.data) < size and (chunk := next(self._chunks, None)) is not None:
+                self.data += chunk
+        except BadInput as fault:  # kept until the records before it are used
+            self._fault = fault
+        return len(self.data) >= size
+
+    def check_end(self) -> None:
+        if self._fault:
+            raise self._fault
+
+    def find(self, pattern: re.Pattern[bytes], limit: int) -> int | None:
+        """The end of the first match, looked for until the buffer is past the limit."""
+        start = 0
+        while not (match := pattern.search(self.data, start)):
+            start = max(len(self.data) - _SIGHT, 0)
+            if len(self.data) > limit or not self.holds(len(self.data) + 1):
+                return None
+        return match.end()
+
+    def take(self, size: int) -> bytearray:
+        taken = self.data[:size]
+        del self.data[:size]
+        return taken
+
+    def skip_gap(self) -> bool:
+        """Pass over blank lines, and say whether anything follows."""
+        while self.holds(_SIGHT) or self.data:
+            if not (gap := _GAP.match(self.data)) or not gap.end():
+                return True
+            del self.data[: gap.end()]
+        self.check_end()
+        return False
+
+    def skip_record(self) -> None:
+        while (end := self.find(_NEXT_RECORD, _MAX_HEADER)) is None and len(self.data) > _MAX_HEADER:
+            del self.data[:-_SIGHT]
+        del self.data[:end]
+
+
+class WetReader(Reader):
+    binary = True  # a page's text may hold control characters
+
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[str]:
+        buffer, number, kinds = _Buffer(file.content()), 0, set()
+        while buffer.skip_gap():
+            number += 1
+            try:
+                kind, length = _header(buffer)
+                body = _body(file, buffer, length)
+            except _BadRecord as cause:
+                file.bad_record(f"record {number}", str(cause))
+                buffer.skip_record()
+                continue
+            kinds.add(kind if kind in ("conversion", "response") else "")
+            if kind == "conversion":
+                try:
+                    yield body.decode(file.settings.encoding or "utf-8")
+                except UnicodeError:
+                    encoding = file.settings.encoding or "UTF-8"
+                    file.bad_record(f"record {number}", f"the text is not {encoding}; give its --encoding")
+        if "response" in kinds and "conversion" not in kinds:
+            raise BadInput(
+                f"{file.name} is a WARC file of raw pages, with no text: use the crawl's WET files"
+            )
+
+
+def _header(buffer: _Buffer) -> tuple[str, int]:
+    """The record's type and its stated length."""
+    end = buffer.find(_HEADER_END, _MAX_HEADER)
+    if end is None:
+        buffer.check_end()
+    if not _VERSION.match(buffer.data):
+        raise _BadRecord("it does not begin with a WARC version line; check the file and --format")
+    if end is None:
+        raise _BadRecord("its header is truncated; fetch the file again")
+    header = _PARSER.parse(io.BytesIO(buffer.take(end)))
+    kind, length = header.get_header("WARC-Type"), header.get_header("Content-Length") or ""
+    if not kind or not re.fullmatch("[0-9]{1,18}", length):
+        raise _BadRecord("its header lacks a WARC-Type or a valid Content-Length; fetch the file again")
+    return kind.lower(), int(length)
+
+
+def _body(file: CorpusFile, buffer: _Buffer, length: int) -> bytearray:
+    if length > MAX_RECORD:
+        raise _BadRecord(too_long("it", MAX_RECORD))
+    buffer.holds(length + _SIGHT)
+    if len(buffer.data) >= length and _RECORD_END.match(buffer.data[length : length + _SIGHT]):
+        return buffer.take(length)
+    end = buffer.find(_NEXT_RECORD, MAX_RECORD)
+    if end is None:
+        buffer.check_end()
+        if len(buffer.data) > MAX_RECORD:
+            raise _BadRecord(too_long("it", MAX_RECORD))
+        if len(buffer.data) < length or not buffer.data.endswith(b"\n"):
+            raise _BadRecord(
+                f"it is truncated, or its Content-Length of {length} is wrong; fetch the file again"
+            )
+    hint = f"{file.name} has wrong Content-Length values: those records were read up to the next header"
+    if hint not in file.notes.hints:
+        file.notes.hints.append(hint)
+    return buffer.take(len(buffer.data) if end is None else end)
