@@ -1,0 +1,107 @@
+"""MediaWiki's export XML, as in the dumps of Wikipedia: the text of the articles."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from rsv_stream.corpus.batches import Text
+from rsv_stream.corpus.file import HEAD, CorpusFile
+from rsv_stream.corpus.readers import multistream
+from rsv_stream.corpus.readers.base import Reader, Span, even_spans
+from rsv_stream.corpus.readers.dump_pages import FOOTER, PAGE, can_enter_anywhere, page_runs, place_of
+from rsv_stream.corpus.wikitext.strip import MAX_NESTING, Stripper
+
+_BZIP2_RATIO = 4
+_MEDIA_FILE_CATEGORY = ("-2", "6", "14")
+# Early schemas do not mark redirects. The keyword is in the wiki's language.
+_REDIRECT = re.compile(rb"\s*#[^\s\[:]+\s*:?\s*\[\[")
+
+
+class WikipediaReader(Reader):
+    def __init__(self) -> None:
+        # Parsing whole runs of pages holds no GIL, where `iterparse` would take it for every element.
+        self._parser = etree.XMLParser(
+            encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+        )
+
+    def plan(self, file: CorpusFile) -> list[Span]:
+        if not can_enter_anywhere(file) or (file.compression and not multistream.has_many_streams(file)):
+            return super().plan(file)
+        if not file.compression:
+            return even_spans(file)
+        size, step = file.size or 0, max(file.settings.shard_size // _BZIP2_RATIO, 1)
+        return [
+            Span(at, at + step if at + step < size else None, min(step, size - at))
+            for at in range(0, size, step)
+        ]
+
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
+        namespaces = self._namespaces(file, reporting=start == 0)
+        stripper = Stripper(namespaces[key] for key in _MEDIA_FILE_CATEGORY if key in namespaces)
+        prefixes = tuple(f"{name}:" for name in namespaces.values())
+        for run in page_runs(file, start, stop):
+            articles = [(page, text) for page in self._pages(file, run) if (text := _article(page, prefixes))]
+            text, refused = stripper.strip([text for _, text in articles])
+            for number in refused:
+                file.bad_record(
+                    f'page "{articles[number][0].findtext("title")}"',
+                    f"its markup nests deeper than the limit of {MAX_NESTING:,}; remove the page",
+                )
+            if text:
+                yield Text(text)
+
+    def _namespaces(self, file: CorpusFile, reporting: bool) -> dict[str, str]:
+        """The header's names by number. Every shard needs them, but only the first reports a bad header."""
+        header, page, _ = file.head.lstrip().partition(PAGE)
+        try:
+            root = etree.fromstring(header + FOOTER if page else header, self._parser)
+            if etree.QName(root).localname == "mediawiki" and root.find("{*}page") is None:
+                return {name.get("key"): name.text for name in root.iter("{*}namespace") if name.text}
+            cause = "it is not as MediaWiki writes it; check the file and --format"
+        except etree.XMLSyntaxError as error:
+            cause = _cause(error)
+            if not page and len(file.opening) == HEAD:
+                cause = f"no <page> comes in the first {HEAD:,} bytes; give a pages-articles dump"
+        if reporting:
+            file.bad_record("the dump's header", cause)
+        return {}
+
+    def _pages(self, file: CorpusFile, run: bytes) -> Iterator[Any]:
+        try:
+            yield from self._parse(run)
+        except etree.XMLSyntaxError:  # one of the pages is bad, or a footer follows it
+            for rest in run.split(PAGE)[1:]:
+                page = PAGE + rest.partition(FOOTER)[0]
+                try:
+                    yield from self._parse(page)
+                except etree.XMLSyntaxError as error:
+                    file.bad_record(place_of(page), _cause(error))
+
+    def _parse(self, pages: bytes) -> Any:
+        return etree.fromstring(b"".join((b"<pages>", pages, b"</pages>")), self._parser).iterchildren("page")
+
+
+def _cause(error: Any) -> str:
+    if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
+        return f"its line {error.lineno} is not UTF-8; the file is damaged, or needs --encoding"
+    detail = error.msg.rpartition(", line ")[0].strip() or error.msg
+    return f"its line {error.lineno} is malformed or truncated XML ({detail}); fetch the file again"
+
+
+def _article(page: Any, prefixes: tuple[str, ...]) -> bytes | None:
+    """The wikitext of a page's last revision, if the page is an article."""
+    fields = {field.tag: field for field in page}
+    if "redirect" in fields or "revision" not in fields:
+        return None
+    fields |= {field.tag: field for field in fields["revision"]}
+    if "text" not in fields or ("model" in fields and fields["model"].text != "wikitext"):
+        return None
+    numbered = "ns" in fields  # from schema 0.6
+    if numbered and (fields["ns"].text or "").strip() != "0":
+        return None
+    if not numbered and page.findtext("title", "").startswith(prefixes):
+        return None
+    text: bytes = etree.tostring(fields["text"], method="text", encoding="utf-8", with_tail=False)
+    return None if not numbered and _REDIRECT.match(text) else text

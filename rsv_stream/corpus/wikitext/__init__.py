@@ -1,0 +1,1 @@
+"""Wikitext to plain text, in compiled passes that each take linear time. `strip` joins them."""
