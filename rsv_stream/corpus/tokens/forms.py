@@ -13,6 +13,7 @@ from rsv_stream.corpus.tokens.machine import (
     lowest_bit,
     put_word,
     room,
+    subroutine,
     word_at,
 )
 from rsv_stream.corpus.tokens.spans import (
@@ -59,7 +60,7 @@ def rewrite_non_ascii(lines: Bytes, rewrite: Callable[[str], str]) -> Bytes:
     return spliced[: _splice(lines, replacements, spliced)]
 
 
-@kernel
+@subroutine
 def _next_non_ascii_line(lines: Bytes, start: int) -> tuple[int, int]:
     """Its start and its end after the LF; both the end of the text if there is none."""
     while start < len(lines) and not bytes_between(lines, start, 128, 255):
@@ -96,7 +97,7 @@ def _splice(lines: Bytes, replacements: Bytes, spliced: Bytes) -> int:
     return size
 
 
-@kernel
+@subroutine
 def _is_numeral(text: Bytes, start: int, stop: int) -> bool:
     sign = byte_at(text, start)
     after_digit = False

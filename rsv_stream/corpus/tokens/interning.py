@@ -21,6 +21,7 @@ from rsv_stream.corpus.tokens.machine import (
     padded,
     prefetch,
     room,
+    subroutine,
     word_at,
 )
 from rsv_stream.corpus.tokens.spans import CR, LF, blanks_at, copy, first_bytes, same
@@ -66,9 +67,8 @@ class Interner:
         self._text = _with_room(self._text, self._used, len(data) + 1 + PADDING)
         text, done = padded(data), 0
         while True:
-            done, self.strings, self._used, self.tokens = _intern(
-                text, done, self._slots, self._seed, self._text, self.strings, self._used, self._ids, self.tokens
-            )  # fmt: skip
+            table = self._slots, self._seed, self._text, self.strings, self._used
+            done, self.strings, self._used, self.tokens = _intern(text, done, *table, self._ids, self.tokens)
             if done >= len(text):
                 return
             self._grow()
@@ -91,7 +91,7 @@ def _with_room(array: NDArray[Item], used: int, more: int) -> NDArray[Item]:
     return larger
 
 
-@kernel
+@subroutine
 def _hash_long(data: Bytes, start: int, size: int, seed: int) -> int:
     state = seed ^ size
     offset = 0
@@ -103,7 +103,7 @@ def _hash_long(data: Bytes, start: int, size: int, seed: int) -> int:
     return code
 
 
-@kernel
+@subroutine
 def _survey(data: Bytes, start: int, block: int, stop: int, slots: Words, seed: int, found: Words) -> int:
     """Note the string before each blank from `block` to `stop`, and start fetching its slot."""
     mask, row = len(slots) - 2, 0
@@ -134,9 +134,17 @@ def _survey(data: Bytes, start: int, block: int, stop: int, slots: Words, seed: 
 
 @kernel
 def _intern(
-    data: Bytes, start: int, slots: Words, seed: int, text: Bytes, strings: int, used: int, ids: Ids, tokens: int
-) -> tuple[int, int, int, int]:  # fmt: skip
-    """Go on from `start` until the data ends or half of the slots are taken. Returns the four new positions."""
+    data: Bytes,
+    start: int,
+    slots: Words,
+    seed: int,
+    text: Bytes,
+    strings: int,
+    used: int,
+    ids: Ids,
+    tokens: int,
+) -> tuple[int, int, int, int]:
+    """Go on until the data ends or half the slots are taken. Returns `start`, `strings`, `used`, `tokens`."""
     found = np.empty(_WINDOW * _FIELDS, np.int64)
     mask, block = len(slots) - 2, start
     while block <= len(data) and 4 * strings < len(slots):

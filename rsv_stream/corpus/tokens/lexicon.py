@@ -3,9 +3,8 @@
 import numpy as np
 
 from rsv_stream.corpus.tokens.interning import Words
-from rsv_stream.corpus.tokens.machine import Bytes, word_at
+from rsv_stream.corpus.tokens.machine import Bytes, subroutine, word_at
 from rsv_stream.corpus.tokens.spans import first_bytes, lower_ascii, packed
-from rsv_stream.jit import kernel
 
 ABBREVIATION, IF_CAPITAL, STARTER, PREFIX, UNIT, CLITIC, ELISION, FUSED_3, FUSED_2, SCHEME, PLACEHOLDER = (
     1 << i for i in range(11)
@@ -38,7 +37,7 @@ _WORDS = {
     ELISION: "c' d' j' l' m' n' s' t' qu' jusqu' lorsqu' puisqu' un' all' dall' dell' nell' sull'",
     # Two words written as one, by the length of the second. None is a common word of another language.
     FUSED_3: "cannot",
-    FUSED_2: "gonna wanna gotta didnt doesnt isnt wasnt arent havent hasnt couldnt wouldnt shouldnt",
+    FUSED_2: "gonna wanna gotta didnt doesnt isnt wasnt arent havent hasnt couldnt wouldnt shouldnt youre",
     SCHEME: "www. mailto:",
     PLACEHOLDER: "<unk> <num>",
 }
@@ -61,7 +60,7 @@ def _table() -> Words:
 _TABLE = _table()
 
 
-@kernel
+@subroutine
 def listed(shapes: Bytes, start: int, stop: int, roles: int) -> bool:
     """Whether `shapes[start:stop]`, in any case, has one of these roles."""
     if not 0 < stop - start <= 8:

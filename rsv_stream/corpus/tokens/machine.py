@@ -1,14 +1,17 @@
 """Processor instructions that Numba has no name for. None checks bounds; all assume little-endian words."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from rsv_stream.jit import Function
 
 Bytes = NDArray[np.uint8]
 
@@ -28,6 +31,15 @@ def padded(data: bytes | Bytes) -> Bytes:
 def room(size: int) -> Bytes:
     """A buffer for a kernel to fill. Pages that it does not reach cost no memory."""
     return np.empty(size + PADDING, np.uint8)
+
+
+def subroutine(function: Function) -> Function:
+    """A part of kernels that allocates nothing. It is cached within its callers, and Python cannot call it.
+
+    Without Numba's runtime it counts no references to its arrays, which would cost more than its work.
+    """
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,16 @@ import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.tokens.interning import Ids, Words
-from rsv_stream.corpus.tokens.machine import PADDING, Bytes, byte_at, padded, put_word, room, word_at
+from rsv_stream.corpus.tokens.machine import (
+    PADDING,
+    Bytes,
+    byte_at,
+    padded,
+    put_word,
+    room,
+    subroutine,
+    word_at,
+)
 from rsv_stream.corpus.tokens.rules import token_end
 from rsv_stream.corpus.tokens.sentences import CERTAIN, NO_END, end_score, start_score, trails
 from rsv_stream.corpus.tokens.shapes import LINE_BREAK, UNSPACED, read_shapes, shape_table
@@ -82,7 +91,7 @@ def _split(
     return used, unspaced, characters
 
 
-@kernel
+@subroutine
 def _write_tokens(
     shapes: Bytes, count: int, visible: Bytes, places: Words, lines: Bytes, used: int
 ) -> tuple[int, int, int]:
@@ -106,14 +115,14 @@ def _write_tokens(
     return used, size, score
 
 
-@kernel
+@subroutine
 def _breaks_inside(shapes: Bytes, previous: int, start: int, score: int) -> bool:
     if previous == start:  # after a space that is not ASCII
         return score + start_score(shapes, start) >= CERTAIN
     return score == CERTAIN and not trails(shapes, start)
 
 
-@kernel
+@subroutine
 def _unspaced_letters(shapes: Bytes, count: int) -> int:
     total = run = 0
     for index in range(count + 1):

@@ -16,7 +16,7 @@ from rsv_stream.corpus.tokens.lexicon import (
     UNIT,
     listed,
 )
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at, word_at
+from rsv_stream.corpus.tokens.machine import Bytes, byte_at, subroutine, word_at
 from rsv_stream.corpus.tokens.shapes import (
     IN_HOST,
     IN_MAILBOX,
@@ -39,7 +39,6 @@ from rsv_stream.corpus.tokens.shapes import (
     skip,
 )
 from rsv_stream.corpus.tokens.spans import SPACE, first_bytes, packed
-from rsv_stream.jit import kernel
 
 POINT, _HYPHEN, _PLUS, _APOSTROPHE, _AT, _HASH, _OPEN, _CLOSE = b".-+'@#()"
 
@@ -47,7 +46,7 @@ _AFTER_SCHEME = packed("://")
 _LONGEST_MAILBOX = 64  # RFC 5321
 
 
-@kernel
+@subroutine
 def token_end(shapes: Bytes, start: int) -> int:
     if not has(shapes, start, IS_ALNUM):
         return _punctuation_end(shapes, start)
@@ -56,16 +55,15 @@ def token_end(shapes: Bytes, start: int) -> int:
         address = max(_url_end(shapes, start, end), _email_end(shapes, start))
         if address > end:
             return address
-        if listed(shapes, start, end + 1, ELISION) and has(shapes, end + 1, IS_LETTER):
-            if not _is_clitic(shapes, end):
-                return end + 1
+        if _is_elided(shapes, start, end):
+            return end + 1
         end = max(_word_end(shapes, start, end), _telephone_end(shapes, start, end))
         if byte_at(shapes, end) == POINT != byte_at(shapes, end + 1) and _is_abbreviated(shapes, start, end):
             return end + 1
     return _first_part_end(shapes, start, end)
 
 
-@kernel
+@subroutine
 def emoticon_end(shapes: Bytes, start: int) -> int:
     """`start` if there is none."""
     mouth = start + 1 + (byte_at(shapes, start + 1) == _HYPHEN)
@@ -74,7 +72,7 @@ def emoticon_end(shapes: Bytes, start: int) -> int:
     return start
 
 
-@kernel
+@subroutine
 def _punctuation_end(shapes: Bytes, start: int) -> int:
     shape, end = byte_at(shapes, start), start + 1
     if start == 0 or byte_at(shapes, start - 1) == SPACE or has(shapes, start - 1, IS_OPENER):
@@ -93,7 +91,7 @@ def _punctuation_end(shapes: Bytes, start: int) -> int:
     return max(end, emoticon_end(shapes, start))
 
 
-@kernel
+@subroutine
 def _is_clitic(shapes: Bytes, apostrophe: int) -> bool:
     """Not a quoted letter, as in 's'."""
     end = apostrophe + 2 + has(shapes, apostrophe + 2, IS_ALNUM)
@@ -102,7 +100,17 @@ def _is_clitic(shapes: Bytes, apostrophe: int) -> bool:
     return byte_at(shapes, end) != _APOSTROPHE or (apostrophe > 0 and has(shapes, apostrophe - 1, IS_ALNUM))
 
 
-@kernel
+@subroutine
+def _is_elided(shapes: Bytes, start: int, end: int) -> bool:
+    """As in l'eau, but not n't or the c's."""
+    return (
+        listed(shapes, start, end + 1, ELISION)
+        and has(shapes, end + 1, IS_LETTER)
+        and not (_is_clitic(shapes, end) or listed(shapes, start, skip(shapes, end + 1, IS_ALNUM), CLITIC))
+    )
+
+
+@subroutine
 def _word_end(shapes: Bytes, start: int, end: int) -> int:
     """Extend a run of letters and digits over the punctuation that stands inside words."""
     part = start
@@ -112,7 +120,7 @@ def _word_end(shapes: Bytes, start: int, end: int) -> int:
     return end
 
 
-@kernel
+@subroutine
 def _joins(shapes: Bytes, part: int, index: int) -> bool:
     shape = byte_at(shapes, index)
     if (
@@ -130,7 +138,7 @@ def _joins(shapes: Bytes, part: int, index: int) -> bool:
     return has(shapes, index, IN_WORD)
 
 
-@kernel
+@subroutine
 def _first_part_end(shapes: Bytes, start: int, end: int) -> int:
     """Cut a word that is two tokens: do|n't, can|not, 10|km."""
     if has(shapes, start, IS_DIGIT):
@@ -143,7 +151,7 @@ def _first_part_end(shapes: Bytes, start: int, end: int) -> int:
     return end
 
 
-@kernel
+@subroutine
 def _number_end(shapes: Bytes, start: int) -> int:
     end = skip(shapes, start, IS_DIGIT)
     while has(shapes, end, IN_NUMBER) and has(shapes, end + 1, IS_DIGIT):
@@ -151,7 +159,7 @@ def _number_end(shapes: Bytes, start: int) -> int:
     return end
 
 
-@kernel
+@subroutine
 def _telephone_end(shapes: Bytes, start: int, end: int) -> int:
     """555-0123 or 212-555-0123. Other hyphens between numbers mark ranges."""
     if end != start + 3 or skip(shapes, start, IS_DIGIT) != end or byte_at(shapes, end) != _HYPHEN:
@@ -161,7 +169,7 @@ def _telephone_end(shapes: Bytes, start: int, end: int) -> int:
     return end + 5 if skip(shapes, end + 1, IS_DIGIT) == end + 5 else start
 
 
-@kernel
+@subroutine
 def _is_abbreviated(shapes: Bytes, start: int, end: int) -> bool:
     """Whether the full stop at `end` belongs to the word: Dr., J., e.g., Ph.D."""
     capital = has(shapes, start, IS_UPPER)
@@ -177,7 +185,7 @@ def _is_abbreviated(shapes: Bytes, start: int, end: int) -> bool:
     return True
 
 
-@kernel
+@subroutine
 def _url_end(shapes: Bytes, start: int, scheme_end: int) -> int:
     if not (
         first_bytes(word_at(shapes, scheme_end), 3) == _AFTER_SCHEME
@@ -197,7 +205,7 @@ def _url_end(shapes: Bytes, start: int, scheme_end: int) -> int:
     return end
 
 
-@kernel
+@subroutine
 def _email_end(shapes: Bytes, start: int) -> int:
     at = start
     while has(shapes, at, IN_MAILBOX) and at - start < _LONGEST_MAILBOX:

@@ -1,7 +1,7 @@
 """Where a sentence ends. The text on each side of a space gives a score, and the sum decides."""
 
 from rsv_stream.corpus.tokens.lexicon import STARTER, listed
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at
+from rsv_stream.corpus.tokens.machine import Bytes, byte_at, subroutine
 from rsv_stream.corpus.tokens.rules import POINT, emoticon_end
 from rsv_stream.corpus.tokens.shapes import (
     ELLIPSIS,
@@ -18,7 +18,6 @@ from rsv_stream.corpus.tokens.shapes import (
     has,
     skip,
 )
-from rsv_stream.jit import kernel
 
 # How surely the text before ends a sentence. `CERTAIN` needs no space, and is also the sum that makes a break.
 NO_END, _ABBREVIATED, _LIKELY, _FIRM, CERTAIN = range(5)
@@ -28,7 +27,7 @@ _NO_START, _LOWER_CASE, _OTHER, _COMMON_START = range(4)
 _SHORT_WORD = 3  # may be an abbreviation that the lexicon lacks
 
 
-@kernel
+@subroutine
 def start_score(shapes: Bytes, start: int) -> int:
     if has(shapes, start, IS_STOP | IS_PAUSE) or emoticon_end(shapes, start) > start:
         return _NO_START
@@ -39,13 +38,13 @@ def start_score(shapes: Bytes, start: int) -> int:
     return _COMMON_START if listed(shapes, start, end, STARTER) and byte_at(shapes, end) != POINT else _OTHER
 
 
-@kernel
+@subroutine
 def trails(shapes: Bytes, start: int) -> bool:
     """Whether the token there stays with a sentence that has just ended."""
     return has(shapes, start, IS_CLOSER | IS_STOP)
 
 
-@kernel
+@subroutine
 def end_score(shapes: Bytes, previous: int, start: int, end: int, score: int) -> int:
     """The score after the token from `start` to `end`, given the score and the token's start before it."""
     first, last = byte_at(shapes, start), byte_at(shapes, end - 1)

@@ -11,7 +11,7 @@ import unicodedata
 import numpy as np
 
 from rsv_stream.corpus.tokens.interning import Words
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at, put_word, word_at
+from rsv_stream.corpus.tokens.machine import Bytes, byte_at, put_word, subroutine, word_at
 from rsv_stream.corpus.tokens.spans import SPACE
 from rsv_stream.jit import kernel
 
@@ -115,13 +115,13 @@ def _shape_of_base(character: str) -> int:
     return UNSPACED if _UNSPACED_SCRIPT.match(unicodedata.name(character, "")) else CASELESS
 
 
-@kernel
+@subroutine
 def has(shapes: Bytes, index: int, traits: int) -> bool:
     """Whether the shape there has any of these traits."""
     return bool(word_at(_TRAITS, byte_at(shapes, index)) & traits)
 
 
-@kernel
+@subroutine
 def skip(shapes: Bytes, index: int, traits: int) -> int:
     """Where the run of shapes with any of these traits ends."""
     while has(shapes, index, traits):
@@ -140,7 +140,7 @@ def _marked(shape: int) -> int:
     return SYMBOL
 
 
-@kernel
+@subroutine
 def _decode(text: Bytes, index: int) -> tuple[int, int]:
     """The code point that starts there, and its length in UTF-8."""
     lead = byte_at(text, index)
@@ -163,7 +163,7 @@ def _next_unknown(text: Bytes, index: int, table: Bytes) -> tuple[int, int]:
     return index, 0
 
 
-@kernel
+@subroutine
 def _attaches(shape: int, base: int, previous_point: int) -> bool:
     if base == SPACE or base == LINE_BREAK:  # noqa: SIM109 (Numba loops over a tuple)
         return False
@@ -174,7 +174,7 @@ def _attaches(shape: int, base: int, previous_point: int) -> bool:
     return shape == _MARK or shape == base == FLAG
 
 
-@kernel
+@subroutine
 def read_shapes(
     text: Bytes, start: int, stop: int, table: Bytes, shapes: Bytes, visible: Bytes, places: Words
 ) -> int:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rsv_stream.corpus.tokens.machine import Bytes, bytes_between, lowest_bit, put_word, word_at
-from rsv_stream.jit import kernel
+from rsv_stream.corpus.tokens.machine import Bytes, bytes_between, lowest_bit, put_word, subroutine, word_at
 
 TAB, LF, CR, SPACE = b"\t\n\r "
 
@@ -16,7 +15,7 @@ def packed(text: str) -> int:
     return int.from_bytes(text.encode("ascii"), "little")
 
 
-@kernel
+@subroutine
 def lower_ascii(word: int) -> int:
     """Eight bytes with A to Z in lower case."""
     low = np.uint64(word & 0x7F * _ONES)  # unsigned, because the compiler assumes that signed sums never wrap
@@ -24,21 +23,21 @@ def lower_ascii(word: int) -> int:
     return word | (int(np.int64(from_a & ~after_z)) & ~word) >> 2 & 0x20 * _ONES
 
 
-@kernel
+@subroutine
 def first_bytes(word: int, size: int) -> int:
     """The word without its bytes from `size` on."""
     mask: int = _MASKS[np.uint64(min(size, 8))]
     return word & mask
 
 
-@kernel
+@subroutine
 def blanks_at(data: Bytes, index: int) -> int:
     """A bit for each of the next 64 bytes, set for ASCII white space."""
     blanks: int = bytes_between(data, index, TAB, CR) | bytes_between(data, index, SPACE, SPACE)
     return blanks
 
 
-@kernel
+@subroutine
 def next_between(data: Bytes, index: int, low: int, high: int) -> int:
     """Where the next byte from `low` to `high` is. There must be one."""
     while bytes_between(data, index, low, high) == 0:
@@ -47,7 +46,7 @@ def next_between(data: Bytes, index: int, low: int, high: int) -> int:
     return place
 
 
-@kernel
+@subroutine
 def next_blank(data: Bytes, index: int) -> int:
     while blanks_at(data, index) == 0:
         index += 64
@@ -55,7 +54,7 @@ def next_blank(data: Bytes, index: int) -> int:
     return place
 
 
-@kernel
+@subroutine
 def copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
     """Copy `source[start:stop]` and say where it ends. May spoil the next 16 bytes of the target."""
     put_word(target, at, word_at(source, start))
@@ -67,7 +66,7 @@ def copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
     return at + stop - start
 
 
-@kernel
+@subroutine
 def same(left: Bytes, i: int, right: Bytes, j: int, size: int) -> bool:
     """Whether two stretches of at least eight bytes are equal."""
     difference: int = word_at(left, i + size - 8) ^ word_at(right, j + size - 8)
