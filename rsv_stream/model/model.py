@@ -1,18 +1,23 @@
 """A trained run's vectors, read from the store as they are needed."""
 
+import dataclasses
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.errors import RsvError
+from rsv_stream.method.contexts import Contexts
+from rsv_stream.model.exports.contents import Contents, CountBlocks
 from rsv_stream.model.vectors import Floats, WordVectors
-from rsv_stream.sparse import Array
+from rsv_stream.sparse import Array, Rows
 from rsv_stream.store.arrays import DamageError, StoredArray
+from rsv_stream.store.counts import StoredCounts
 from rsv_stream.store.run import Run
 from rsv_stream.store.words import unpack
 
@@ -38,7 +43,7 @@ class Model(WordVectors):
         self.settings: dict[str, Any] = self._record["settings"]
         self.dim = self._record["dim"]
         self.lowercase, self.fold_numbers = self.settings["lowercase"], self.settings["fold_numbers"]
-        self._chunks: dict[int, Floats] = {}
+        self._chunks_read: dict[int, Floats] = {}
 
     def __len__(self) -> int:
         return int(self._record["words"])
@@ -46,7 +51,9 @@ class Model(WordVectors):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle is a reference to the run, without what has been read from it."""
         cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
-        return {name: value for name, value in vars(self).items() if name not in cached} | {"_chunks": {}}
+        return {name: value for name, value in vars(self).items() if name not in cached} | {
+            "_chunks_read": {}
+        }
 
     @cached_property
     def words(self) -> list[str]:  # type: ignore[override]
@@ -60,7 +67,7 @@ class Model(WordVectors):
     @cached_property
     def vectors(self) -> Floats:  # type: ignore[override]
         vectors = self._read("vectors")
-        self._chunks.clear()
+        self._chunks_read.clear()
         return vectors
 
     @cached_property
@@ -72,6 +79,43 @@ class Model(WordVectors):
         keyed.expandos["count"] = self.frequencies.copy()
         return keyed
 
+    def _contents(self) -> Contents:
+        return dataclasses.replace(
+            super()._contents(), frequencies=self.frequencies, counts=self._count_blocks
+        )
+
+    def _chunks(self) -> Iterator[Floats]:
+        if "vectors" in vars(self):
+            return super()._chunks()
+        return map(self._chunk, range(math.ceil(len(self) / self._stored_vectors.chunk_rows)))
+
+    @property
+    def _contexts(self) -> Contexts:
+        return Contexts(
+            self.settings["context"],
+            self.settings["window"],
+            len(self),
+            self.settings.get("decay", "harmonic"),
+        )
+
+    def _counts(self) -> StoredCounts:
+        root = self._run.root()
+        if root.get("model") == self._part and root.get("corpus") is None:
+            raise RsvError(
+                f"`rsv slim` has removed the counts from {self._run.name}: train on the text again"
+            )
+        with self._reading():
+            return StoredCounts(self._run, self._record["counts"])
+
+    def _count_blocks(self) -> CountBlocks:
+        counts, contexts = self._counts(), self._contexts
+
+        def blocks() -> Iterator[tuple[int, Rows]]:
+            with self._reading():
+                yield from counts.blocks()
+
+        return CountBlocks(blocks(), counts.unit, contexts.size, partial(contexts.name, words=self.words))
+
     def _take(self, rows: NDArray[np.intp]) -> Floats:
         """Read only the chunks that hold these rows, and each of them once."""
         if "vectors" in vars(self):
@@ -79,8 +123,8 @@ class Model(WordVectors):
         numbers, offsets = np.divmod(rows, self._stored_vectors.chunk_rows)
         taken = np.empty((len(rows), self.dim), np.float32)
         for number in map(int, np.unique(numbers)):
-            if (chunk := self._chunks.get(number)) is None:
-                chunk = self._chunks[number] = self._chunk(number)
+            if (chunk := self._chunks_read.get(number)) is None:
+                chunk = self._chunks_read[number] = self._chunk(number)
             taken[numbers == number] = chunk[offsets[numbers == number]]
         return taken
 

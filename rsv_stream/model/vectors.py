@@ -1,5 +1,6 @@
 """Words with their vectors: look-up, similarity and neighbours."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, overload
@@ -9,11 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from rsv_stream.corpus.normalise import normalise
 from rsv_stream.errors import RsvError, require
+from rsv_stream.model.exports.contents import Contents
 from rsv_stream.model.spelling import UnknownWordError
 
 Floats = NDArray[np.float32]
 Term = str | NDArray[Any]  # a word or a vector
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
+
+_VALUES_AT_ONCE = 1 << 19
 
 
 class WordVectors:
@@ -126,6 +130,19 @@ class WordVectors:
         keyed = require("gensim.models", "gensim").KeyedVectors(self.dim)
         keyed.add_vectors(self.words, self.vectors)
         return keyed
+
+    def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
+        """Write a file for other programs, whole or not at all. `to` defaults to the format of its name."""
+        from rsv_stream.model.exports.export import export  # queries have no need of its imports
+
+        export(self._contents(), os.fspath(path), to)
+
+    def _contents(self) -> Contents:
+        return Contents(self.words, self.dim, self.unknown, self._chunks)
+
+    def _chunks(self) -> Iterator[Floats]:
+        step = max(1, _VALUES_AT_ONCE // self.dim)
+        return (self.vectors[start : start + step] for start in range(0, len(self), step))
 
     def _missing_vector(self, form: str) -> Floats | None:
         """A vector for a normalised word outside the vocabulary, where a subclass can make one."""

@@ -1,0 +1,33 @@
+import argparse
+import json
+
+from rsv_stream.cli.output import shown
+from rsv_stream.cli.queries import add_ranking, add_source, open_source, print_ranking
+from rsv_stream.errors import RsvError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("words", nargs="+", metavar="WORD")
+    add_ranking(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    """Answer for every known word, and only then complain of the others."""
+    from rsv_stream.model.spelling import UnknownWordError
+
+    vectors = open_source(args)
+    rankings, unknown = {}, []
+    for word in dict.fromkeys(args.words):
+        try:
+            rankings[word] = vectors.most_similar(word, topn=args.top, restrict_vocab=args.among)
+        except UnknownWordError as error:
+            unknown.append(str(error))
+    if args.json:
+        print(json.dumps(rankings))
+    else:
+        for number, (word, ranking) in enumerate(rankings.items()):
+            print("\n" * bool(number) + shown(word))
+            print_ranking(ranking, indent=2)
+    if unknown:
+        raise RsvError("\n     ".join(unknown))

@@ -1,0 +1,49 @@
+"""What `neighbors`, `analogy` and `export` share: naming the vectors, and printing a ranking."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from rsv_stream.cli.output import print_table
+from rsv_stream.errors import RsvError
+
+if TYPE_CHECKING:
+    from rsv_stream.model.vectors import WordVectors
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run, a tailored model, or a word2vec or GloVe file")
+    parser.add_argument(
+        "--side", choices=("query", "candidate"), help="a tailored model's vectors to use (default: query)"
+    )
+
+
+def open_source(args: argparse.Namespace) -> "WordVectors":
+    from rsv_stream.model.files import names_run, open_vectors
+    from rsv_stream.store.run import Run
+
+    if names_run(args.run) and Run.open(args.run, None).root()["kind"] == "tailored model":
+        from rsv_stream.bilexical.tailored import load_tailored
+
+        tailored = load_tailored(args.run)
+        return tailored.candidates if args.side == "candidate" else tailored.queries
+    if args.side:
+        raise RsvError("--side chooses between a tailored model's two sets of vectors: leave it out here")
+    return open_vectors(args.run)
+
+
+def add_ranking(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-n", "--top", type=_count, default=10, metavar="N", help="words to show (default: 10)"
+    )
+    parser.add_argument("--among", type=_count, metavar="N", help="search only the N most frequent words")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def print_ranking(ranking: list[tuple[str, float]], indent: int = 0) -> None:
+    print_table(((word, f"{cosine:.3f}") for word, cosine in ranking), "<>", indent)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Vectors, vocabulary and counts in the formats of other programs."""

@@ -1,0 +1,57 @@
+"""NumPy's and Parquet's containers, written a chunk at a time."""
+
+import zipfile
+from collections.abc import Iterable
+from typing import IO, Any
+
+import numpy as np
+
+from rsv_stream.errors import require
+from rsv_stream.model.exports.contents import Contents
+from rsv_stream.sparse import Array
+
+_WORD_BYTES_AT_ONCE = 1 << 22
+
+
+def write_npz(contents: Contents, stream: IO[bytes]) -> None:
+    """Words have a fixed width, since no other strings load without pickle. Their padding is deflated."""
+    words = contents.words
+    strings = np.dtype((np.str_, max(map(len, words), default=0) or 1))
+    step = max(1, _WORD_BYTES_AT_ONCE // strings.itemsize)
+    padded = (np.array(words[start : start + step], strings) for start in range(0, len(words), step))
+    with zipfile.ZipFile(stream, "w") as archive:
+        _add_array(archive, "words", strings, (len(words),), padded)
+        _add_array(archive, "vectors", np.dtype(np.float32), (len(words), contents.dim), contents.chunks())
+        for name, values in (("unknown", contents.unknown), ("frequencies", contents.frequencies)):
+            if values is not None:
+                _add_array(archive, name, values.dtype, values.shape, [values])
+
+
+def _add_array(
+    archive: zipfile.ZipFile, name: str, dtype: np.dtype[Any], shape: tuple[int, ...], chunks: Iterable[Array]
+) -> None:
+    entry = zipfile.ZipInfo(f"{name}.npy")  # undated, so that equal models give equal files
+    entry.compress_type = zipfile.ZIP_DEFLATED if dtype.kind == "U" else zipfile.ZIP_STORED
+    with archive.open(entry, "w", force_zip64=True) as member:
+        np.lib.format.write_array_header_1_0(
+            member, {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        )
+        for chunk in chunks:
+            member.write(chunk.tobytes())
+
+
+def write_parquet(contents: Contents, stream: IO[bytes]) -> None:
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    types = {"word": arrow.string(), "vector": arrow.list_(arrow.float32(), contents.dim)}
+    if contents.frequencies is not None:
+        types["frequency"] = arrow.int64()
+    schema = arrow.schema(types)
+    with parquet.ParquetWriter(stream, schema, use_dictionary=False) as writer:
+        for place, chunk in contents.pieces():
+            columns = [
+                contents.words[place],
+                arrow.FixedSizeListArray.from_arrays(chunk.ravel(), contents.dim),
+            ]
+            if contents.frequencies is not None:
+                columns.append(contents.frequencies[place])
+            writer.write_table(arrow.table(columns, schema=schema))

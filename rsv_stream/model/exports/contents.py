@@ -1,0 +1,33 @@
+"""What there is to export."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from rsv_stream.sparse import Array, Rows
+
+
+@dataclass(frozen=True)
+class CountBlocks:
+    blocks: Iterable[tuple[int, Rows]]  # each with the number of its first word
+    unit: int
+    contexts: int
+    context_name: Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Plain vectors have no frequencies and no counts. The large parts are read only when asked for."""
+
+    words: list[str]
+    dim: int
+    unknown: Array
+    chunks: Callable[[], Iterable[Array]]
+    frequencies: Array | None = None
+    counts: Callable[[], CountBlocks] | None = None
+
+    def pieces(self) -> Iterator[tuple[slice, Array]]:
+        """Each chunk of vectors, with its place in the vocabulary."""
+        start = 0
+        for chunk in self.chunks():
+            yield slice(start, start + len(chunk)), chunk
+            start += len(chunk)

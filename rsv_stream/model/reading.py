@@ -1,0 +1,174 @@
+"""Reads word2vec's text and binary files, fastText's .vec (the same text) and GloVe's (no header)."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import chain
+
+import numpy as np
+
+from rsv_stream.corpus.batches import Notes
+from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.normalise import NUMBER
+from rsv_stream.corpus.sources import find_sources
+from rsv_stream.corpus.stored import Stored
+from rsv_stream.errors import RsvError
+from rsv_stream.model.vectors import Floats, WordVectors
+from rsv_stream.settings import Settings
+
+Piece = tuple[list[bytes], Floats]
+
+_HEADER = re.compile(rb"\s*([0-9]{1,12})[ \t]+([1-9][0-9]{0,5})[ \t\r]*\n")
+_DECIMAL = rb"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_LONGEST_RECORD = 1 << 24
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip or npz archive: unpack it, or export as word2vec",
+    b"PAR1": "Parquet: export as word2vec instead",
+    b"\xba\x16\x4f\x2f": "a whole fastText model: name the .vec file that comes with it",
+    b"\x93NUMPY": "a NumPy array, which has no words: export as word2vec instead",
+    **{
+        bytes([0x80, protocol]): "a pickle, such as gensim saves: use gensim's save_word2vec_format"
+        for protocol in range(2, 6)
+    },
+}
+
+
+def read_vectors(name: str) -> WordVectors:
+    sources, _ = find_sources([name], Settings())
+    if len(sources) > 1:
+        raise RsvError(f"{len(sources)} files match where one file of vectors is wanted: name one")
+    with closing(Stored(sources[0])) as stored:
+        file = CorpusFile(stored, Settings(), Notes())
+        header = _HEADER.match(file.head)
+        pieces = list(_pieces(file, header))
+    found = sum(len(words) for words, _ in pieces)
+    if header and found != int(header[1]):
+        raise RsvError(
+            f"{file.name} holds {found:,} vectors where its first line promises {int(header[1]):,}: "
+            "fetch the file again, or correct that line"
+        )
+    if not found:
+        raise RsvError(f"{file.name} holds no vectors: name a run, or a word2vec or GloVe file")
+    words = _decoded([word for words, _ in pieces for word in words], file.name)
+    return _checked(words, np.concatenate([vectors for _, vectors in pieces]), file.name)
+
+
+def _pieces(file: CorpusFile, header: re.Match[bytes] | None) -> Iterator[Piece]:
+    for signature, kind in _OTHER_FORMATS.items():
+        if file.opening.startswith(signature):
+            raise RsvError(f"{file.name} is not a word2vec or GloVe file but {kind}")
+    if header and file.encoding == "utf-8" and _is_binary(file.head[header.end() :], int(header[2])):
+        return _binary(file, int(header[2]))
+    return _text(file, int(header[2]) if header else None)
+
+
+def _is_binary(body: bytes, dim: int) -> bool:
+    """Text that is merely malformed counts as text, so that its fault is reported by line."""
+    fields = body.lstrip().partition(b"\n")[0].split()
+    if len(fields) == dim + 1 and all(re.fullmatch(_DECIMAL, field) for field in fields[1:]):
+        return False
+    return re.search("[\0\ufffd]", body.decode(errors="replace")[:4096]) is not None
+
+
+def _binary(file: CorpusFile, dim: int) -> Iterator[Piece]:
+    """A word, a space and the floats. The original program then ends the line, and gensim does not."""
+    record = re.compile(rb"\n?([^ ]*+) (.{%d})" % (4 * dim), re.DOTALL)
+    chunks = file.content()
+    rest = b""
+    while b"\n" not in rest.lstrip() and (chunk := next(chunks, b"")):
+        rest += chunk
+    rest = rest.lstrip().partition(b"\n")[2]
+    for chunk in chain([b""], chunks):
+        data, end, words, rows = rest + chunk, 0, [], []
+        while match := record.match(data, end):
+            words.append(match[1])
+            rows.append(match[2])
+            end = match.end()
+        yield words, np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
+        if len(rest := data[end:]) > _LONGEST_RECORD:
+            break
+    if rest.strip():
+        raise RsvError(f"{file.name} ends in the middle of a binary vector: fetch the file again")
+
+
+def _text(file: CorpusFile, dim: int | None) -> Iterator[Piece]:
+    header_ahead, seen = dim is not None, 0
+    for block in _line_blocks(file):
+        lines = {number: line for number, line in enumerate(block, seen + 1) if line and not line.isspace()}
+        seen += len(block)
+        if lines and header_ahead:
+            del lines[min(lines)]
+            header_ahead = False
+        if lines:
+            dim = dim or max(1, len(lines[min(lines)].split()) - 1)
+            yield _regular(lines.values(), dim) or _line_by_line(lines, dim, file.name)
+
+
+def _line_blocks(file: CorpusFile) -> Iterator[list[bytes]]:
+    rest, mark = b"", codecs.BOM_UTF8
+    for chunk in chain(file.text(), [b"\n"]):
+        *lines, rest = (rest + chunk).removeprefix(mark).split(b"\n")
+        if len(rest) > _LONGEST_RECORD:
+            raise RsvError(
+                f"{file.name} is not in lines of a word and its numbers: name a word2vec or GloVe file"
+            )
+        mark = b"" if lines else mark
+        yield lines
+
+
+def _regular(lines: Iterable[bytes], dim: int) -> Piece | None:
+    """The fast way, which gives up at anything unusual."""
+    with suppress(ValueError):
+        words, numbers = zip(*(line.split(None, 1) for line in lines), strict=True)
+        vectors = np.loadtxt(numbers, np.float32, comments=None, ndmin=2, encoding="ascii")
+        if vectors.shape == (len(words), dim):
+            return list(words), vectors
+    return None
+
+
+def _line_by_line(lines: dict[int, bytes], dim: int, name: str) -> Piece:
+    """Finds the faulty line, and allows for words with spaces, which GloVe's largest file has."""
+    words, vectors = [], np.empty((len(lines), dim), np.float32)
+    for row, (number, line) in enumerate(lines.items()):
+        word, *numbers = line.strip().rsplit(None, dim)
+        parts = word.split()
+        try:
+            if len(numbers) != dim or (len(parts) > 1 and re.fullmatch(_DECIMAL, parts[-1])):
+                raise ValueError
+            with np.errstate(over="ignore"):
+                vectors[row] = list(map(float, numbers))
+        except ValueError:
+            opening = line[:200].decode(errors="replace")[:60]
+            raise RsvError(
+                f"{name}, line {number}: expected a word and {dim} number{'s' * (dim > 1)}, as in "
+                f"word2vec and GloVe files, but the line begins {opening!r}"
+            ) from None
+        words.append(word)
+    return words, vectors
+
+
+def _decoded(words: list[bytes], name: str) -> list[str]:
+    """A few broken words are normal, since word2vec cuts long ones inside a character."""
+    decoded = [word.decode(errors="replace") for word in words]
+    broken = [
+        raw for raw, word in zip(words, decoded, strict=True) if "\ufffd" in word and word.encode() != raw
+    ]
+    if len(broken) > len(words) // 1000:
+        raise RsvError(
+            f"{name} has words that are not UTF-8, such as {broken[0][:60]!r}: convert it with iconv"
+        )
+    return decoded
+
+
+def _checked(words: list[str], vectors: Floats, name: str) -> WordVectors:
+    if not (finite := np.isfinite(vectors).all(axis=1)).all():
+        raise RsvError(
+            f"{name}: the vector of {words[int(finite.argmin())]!r} holds infinity or NaN: remove it"
+        )
+    if len(set(words)) < len(words):  # the first of each is kept, as in gensim
+        firsts = sorted({word: row for row, word in reversed(list(enumerate(words)))}.values())
+        words, vectors = [words[row] for row in firsts], vectors[firsts]
+    # Lower-cased vocabularies have markers such as <UNK> too.
+    cased = sum(word != word.lower() and word[0] != "<" for word in words)
+    return WordVectors(words, vectors, lowercase=cased <= len(words) // 100, fold_numbers=NUMBER in words)
