@@ -41,11 +41,11 @@ _END, _KEY, _TAG, _SLOT, _FIELDS = range(5)  # what is noted about each string o
 class Interner:
     """Turns text into ids, numbered from 1 in order of appearance. A line end becomes `BOUNDARY`."""
 
-    def __init__(self, strings: int = 0, tokens: int = 0) -> None:
-        """Start with room for about so many distinct strings and so many ids."""
+    def __init__(self, strings: int = 0) -> None:
+        """Start with room for about so many distinct strings."""
         self.strings = 1  # with the empty one
         self.tokens = 0
-        self._ids = np.empty(tokens, np.uint32)
+        self._ids = np.empty(0, np.uint32)
         self._text = room(1)
         self._text[0] = LF
         self._used = 1

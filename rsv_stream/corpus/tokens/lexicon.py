@@ -13,23 +13,23 @@ ABBREVIATION, IF_CAPITAL, STARTER, PREFIX, UNIT, CLITIC, ELISION, FUSED_3, FUSED
 _WORDS = {
     # These keep their full stop.
     ABBREVIATION: """
-        mr mrs messrs dr drs prof st jr sr mt ft lt sgt capt cpl pvt maj cmdr adm brig gov govt pres supt mme mlle
-        inc ltd corp co bros dept univ assn ave blvd rd hwy apt ste esq etc vs v cf viz approx ca c pp vol vols
-        eds ibid esp incl ext tel feb apr jul aug sep sept oct nov dec tue tues thur thurs fri
-        calif fla ariz colo conn okla tenn bzw usw vgl nr sra
+        mr mrs messrs dr drs prof st jr sr mt ft lt sgt capt cpl pvt maj cmdr adm brig gov govt pres supt
+        mme mlle inc ltd corp co bros dept attn univ assn ave blvd rd hwy apt ste esq etc vs v cf viz approx
+        ca c pp vol vols eds ibid esp incl ext tel feb apr jul aug sep sept oct nov dec tue tues thur thurs
+        fri calif fla ariz colo conn okla tenn bzw usw vgl nr sra
     """,
     # So do these when written with a capital; without one they are words.
     IF_CAPITAL: "ms no nos fig figs gen col sen rep rev hon fr jan mar jun mon wed thu sat ch sec op ph",
     # With a capital, these show that the abbreviation before them ended a sentence.
     STARTER: """
         a after also although an and are as at because before but by during for from he her his how however
-        i if in is it its many most my no now on one our please she since so some such thanks that the their then
-        there these they this those thus to today we what when where which while who why with you your
+        i if in is it its many most my no now on one our please she since so some such thanks that the their
+        then there these they this those thus to today we what when where which while who why with you your
     """,
     # These keep their hyphen.
     PREFIX: """
-        anti bi co counter de e ex extra hyper inter intra macro micro mid mini mis multi neo non pan post pre pro
-        proto pseudo psycho quasi re semi socio sub super trans tri ultra un vice
+        anti bi co counter de e ex extra hyper inter intra macro micro mid mini mis multi neo non pan post
+        pre pro proto pseudo psycho quasi re semi socio sub super trans tri ultra un vice
     """,
     # These are split from a number.
     UNIT: "am pm k m mm cm km ft mi mph kg mg lb lbs oz ml kb mb gb hz mhz ghz mw hr hrs min mins yr yrs bn",

@@ -39,7 +39,7 @@ class Pieces:
     unspaced: float  # the share of characters that stand in long runs of a script written without spaces
 
     def expand(self, chunks: Ids) -> Ids:
-        """The tokens of a sequence of chunks as line numbers, from 1, with a `BOUNDARY` after each sentence."""
+        """A sequence of chunks as the numbers of `lines`, from 1, with `BOUNDARY` where sentences end."""
         tokens = np.empty(_bound(chunks, self.entries) + 2, np.uint32)
         return tokens[: _expand(chunks, self.entries, tokens)]
 
@@ -95,7 +95,7 @@ def _split(
 def _write_tokens(
     shapes: Bytes, count: int, visible: Bytes, places: Words, lines: Bytes, used: int
 ) -> tuple[int, int, int]:
-    """Append a chunk's tokens to `lines`. Returns the bytes in use, the lines added and the score at its end."""
+    """Append a chunk's tokens to `lines`. Returns the bytes in use, the lines added and the end's score."""
     start = previous = size = 0
     score = NO_END
     while start < count:

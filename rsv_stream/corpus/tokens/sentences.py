@@ -19,7 +19,7 @@ from rsv_stream.corpus.tokens.shapes import (
     skip,
 )
 
-# How surely the text before ends a sentence. `CERTAIN` needs no space, and is also the sum that makes a break.
+# How surely the text before ends a sentence. `CERTAIN` needs no space; it is also the sum that makes a break.
 NO_END, _ABBREVIATED, _LIKELY, _FIRM, CERTAIN = range(5)
 # How surely the text after starts one.
 _NO_START, _LOWER_CASE, _OTHER, _COMMON_START = range(4)

@@ -11,14 +11,24 @@ import unicodedata
 import numpy as np
 
 from rsv_stream.corpus.tokens.interning import Words
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at, put_word, subroutine, word_at
-from rsv_stream.corpus.tokens.spans import SPACE
+from rsv_stream.corpus.tokens.machine import (
+    Bytes,
+    byte_at,
+    bytes_between,
+    lowest_bit,
+    put_word,
+    subroutine,
+    word_at,
+)
+from rsv_stream.corpus.tokens.spans import SPACE, copy, packed
 from rsv_stream.jit import kernel
 
 LOWER, UPPER, CASELESS, UNSPACED, DIGIT = range(128, 133)
 SYMBOL, FLAG, OPENING_QUOTE, ELLIPSIS, STOP, WIDE_STOP, WORD_INTERNAL, LINE_BREAK = range(133, 141)
 _MARK, _JOINER, _INVISIBLE = range(141, 144)  # these have no place of their own among the shapes
 _UNKNOWN = 0
+_FIRST_PLAIN, _LAST_PLAIN = b"!~"  # these and all between are their own shapes
+_SPACES = packed(" " * 8)
 _ZERO_WIDTH_JOINER = 0x200D
 
 _SPECIAL = {
@@ -41,7 +51,8 @@ _SPECIAL = {
 }
 _BY_CATEGORY = {
     "Ll": LOWER, "Lu": UPPER, "Lt": UPPER, "Nd": DIGIT, "Mn": _MARK, "Mc": _MARK, "Me": _MARK,
-    "Cc": SPACE, "Zs": SPACE, "Cf": _INVISIBLE, "Ps": ord("("), "Pe": ord(")"), "Pi": OPENING_QUOTE, "Pf": ord('"'),
+    "Cc": SPACE, "Zs": SPACE, "Cf": _INVISIBLE, "Ps": ord("("), "Pe": ord(")"),
+    "Pi": OPENING_QUOTE, "Pf": ord('"'),
 }  # fmt: skip
 _UNSPACED_SCRIPT = re.compile("CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR")
 
@@ -101,7 +112,7 @@ def _shape_of(character: str) -> int:
 def _shape_of_base(character: str) -> int:
     if character in _SPECIAL:
         return _SPECIAL[character]
-    if "!" <= character <= "~":
+    if _FIRST_PLAIN <= ord(character) <= _LAST_PLAIN:
         return ord(character)
     if "\u1160" <= character <= "\u11ff":  # the vowel and final consonant of a decomposed Hangul syllable
         return _MARK
@@ -182,6 +193,21 @@ def read_shapes(
 
     The bytes of shape i are `visible[places[i] : places[i + 1]]`: invisible characters are left out.
     """
+    if lowest_bit(~bytes_between(text, start, _FIRST_PLAIN, _LAST_PLAIN)) >= stop - start:
+        count = copy(text, start, stop, shapes, 0)
+        copy(text, start, stop, visible, 0)
+        for index in range(count + 1):
+            put_word(places, index, index)
+    else:
+        count = _read_any_shapes(text, start, stop, table, shapes, visible, places)
+    put_word(shapes, count, _SPACES)
+    return count
+
+
+@subroutine
+def _read_any_shapes(
+    text: Bytes, start: int, stop: int, table: Bytes, shapes: Bytes, visible: Bytes, places: Words
+) -> int:
     count = used = previous_point = 0
     base = SPACE
     while start < stop:
@@ -200,5 +226,4 @@ def read_shapes(
         used += size
         previous_point = point
     put_word(places, count, used)
-    put_word(shapes, count, 0x2020202020202020)
     return count
