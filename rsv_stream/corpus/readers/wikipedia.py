@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from lxml import etree
@@ -31,11 +32,11 @@ class WikipediaReader(Reader):
             return super().plan(file)
         if not file.compression:
             return even_spans(file)
-        size, step = file.size or 0, max(file.settings.shard_size // _BZIP2_RATIO, 1)
-        return [
-            Span(at, at + step if at + step < size else None, min(step, size - at))
-            for at in range(0, size, step)
-        ]
+        size = file.size or 0
+        count = max(round(size * _BZIP2_RATIO / file.settings.shard_size), 1)
+        count += count % 2 if count > 1 else 0  # cores come in pairs, and decompressing is most of the job
+        edges = pairwise(size * part // count for part in range(count + 1))
+        return [Span(start, stop if stop < size else None, stop - start) for start, stop in edges]
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
         namespaces = self._namespaces(file, reporting=start == 0)

@@ -1,6 +1,5 @@
 """Templates, parser functions and parameters, and the script variants of Chinese and Serbian wikis."""
 
-import numpy as np
 
 from rsv_stream.corpus.wikitext.scanning import (
     BLANK,
@@ -8,6 +7,7 @@ from rsv_stream.corpus.wikitext.scanning import (
     HOLE,
     SEAM,
     TOO_DEEP,
+    ZERO,
     Bytes,
     Numbers,
     byte_set,
@@ -46,7 +46,7 @@ def _close(stack: Numbers, depth: int, closers: int, out: Bytes, at: int) -> tup
 @kernel
 def drop_templates(text: Bytes, out: Bytes, stack: Numbers) -> int:
     """Drop {{...}} and {{{...}}}. The stack holds where each run of braces starts, and how many are open."""
-    i = at = depth = np.int64(0)
+    i = at = depth = ZERO
     while True:
         i, at = copy_until(text, i, out, at, _BRACE)
         if text[i] == END:
@@ -81,7 +81,7 @@ def _shown_variant(text: Bytes, start: int, stop: int) -> tuple[int, int]:
 @kernel
 def choose_variants(text: Bytes, out: Bytes) -> int:
     """Keep the text of -{text}-, and the first choice of -{zh-hans:one; zh-hant:other}-."""
-    i = at = np.int64(0)
+    i = at = ZERO
     while True:
         i, at = copy_until(text, i, out, at, _OPENER)
         if text[i] == END:

@@ -15,6 +15,7 @@ from rsv_stream.corpus.wikitext.scanning import (
     SHIELD,
     SHIELDED,
     SPACE,
+    ZERO,
     Bytes,
     byte_set,
     copy_until,
@@ -124,7 +125,7 @@ def _pass_control(text: Bytes, i: int, out: Bytes, at: int) -> tuple[int, int]:
 @kernel
 def write_plain(text: Bytes, out: Bytes, at: int) -> int:
     """Add a page to `out`, as ended lines with single spaces and none empty. Returns the new length."""
-    i = np.int64(0)
+    i = ZERO
     while True:
         i, at = copy_until(text, i, out, at, _SPECIAL)
         if text[i] == SPACE:

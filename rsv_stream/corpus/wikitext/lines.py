@@ -1,6 +1,5 @@
 """Markup that works by the line: tables, headings, lists, paragraphs, bold and italics."""
 
-import numpy as np
 
 from rsv_stream.corpus.wikitext.scanning import (
     BLANK,
@@ -10,6 +9,7 @@ from rsv_stream.corpus.wikitext.scanning import (
     SEAM,
     SPACE,
     TOO_DEEP,
+    ZERO,
     Bytes,
     Numbers,
     byte_set,
@@ -99,7 +99,7 @@ def join_paragraphs(text: Bytes, out: Bytes, stack: Numbers) -> int:
     Templates often open or close tables. So rows are dropped even outside one, and a table that is never
     closed loses only its rows.
     """
-    i = at = depth = np.int64(0)
+    i = at = depth = ZERO
     after_paragraph = False
     while text[i] != END:
         first = skip(text, i, _INDENT)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from rsv_stream.corpus.wikitext.scanning import (
     ALPHANUMERIC,
     BLANK,
@@ -15,6 +13,7 @@ from rsv_stream.corpus.wikitext.scanning import (
     NEWLINE,
     SEAM,
     TOO_DEEP,
+    ZERO,
     Bytes,
     Numbers,
     byte_set,
@@ -173,7 +172,7 @@ def _pass_colon(text: Bytes, i: int, out: Bytes, at: int) -> tuple[int, int]:
 @kernel
 def keep_labels(text: Bytes, out: Bytes, stack: Numbers, namespaces: Numbers) -> int:
     """Reduce each link to what it shows. The stack's third column says whether a [[link]] is open."""
-    i = at = depth = np.int64(0)
+    i = at = depth = ZERO
     while True:
         i, at = copy_until(text, i, out, at, _MARKUP)
         if text[i] == END:

@@ -6,6 +6,7 @@ already: it steps back to the opener when the closer comes, so an opener that is
 """
 
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ SHIELD = 14  # SHIELD + i stands for SHIELDED[i] inside <nowiki>
 SHIELDED = np.frombuffer(b"[]{}<>|'_=:", np.uint8)
 
 NEWLINE, SPACE = 10, 32
+ZERO = cast(int, np.int64(0))  # given a literal 0, Numba would compile each callee a second time
 TOO_DEEP = -1  # what a pass returns when its stack is full
 
 

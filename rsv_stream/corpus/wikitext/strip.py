@@ -8,7 +8,7 @@ from rsv_stream.corpus.wikitext.braces import choose_variants, drop_templates
 from rsv_stream.corpus.wikitext.characters import write_plain
 from rsv_stream.corpus.wikitext.lines import join_paragraphs
 from rsv_stream.corpus.wikitext.links import keep_labels, namespace_keys
-from rsv_stream.corpus.wikitext.scanning import TOO_DEEP, Bytes, Numbers
+from rsv_stream.corpus.wikitext.scanning import TOO_DEEP, ZERO, Bytes, Numbers
 from rsv_stream.corpus.wikitext.tags import TAG_COUNT, drop_extensions, drop_html
 from rsv_stream.jit import kernel
 
@@ -25,7 +25,7 @@ def _strip_pages(
     out: Bytes,
 ) -> int:
     one, other, stack, unclosed = scratch
-    at = np.int64(0)
+    at = ZERO
     for page in range(len(refused)):
         drop_extensions(pages[starts[page] :], one, unclosed)
         refused[page] = (

@@ -15,6 +15,7 @@ from rsv_stream.corpus.wikitext.scanning import (
     SHIELDED,
     SPACE,
     TOO_DEEP,
+    ZERO,
     Bytes,
     Numbers,
     byte_set,
@@ -100,7 +101,7 @@ def drop_extensions(text: Bytes, out: Bytes, unclosed: Numbers) -> int:
     """Drop comments, references, maths and their like, and shield what <nowiki> holds."""
     for tag in range(TAG_COUNT):
         unclosed[tag] = False  # a search for a closer that failed once is not repeated
-    i = at = np.int64(0)
+    i = at = ZERO
     while True:
         i, at = copy_until(text, i, out, at, _OPENER)
         if text[i] == END:
@@ -124,7 +125,7 @@ def drop_extensions(text: Bytes, out: Bytes, unclosed: Numbers) -> int:
 @kernel
 def drop_html(text: Bytes, out: Bytes, stack: Numbers) -> int:
     """Remove HTML tags, and tables and code with what they hold."""
-    i = at = depth = np.int64(0)
+    i = at = depth = ZERO
     while True:
         i, at = copy_until(text, i, out, at, _OPENER)
         if text[i] == END:
