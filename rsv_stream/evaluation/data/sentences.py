@@ -1,0 +1,159 @@
+"""Annotated sentences from files with a token a line: treebanks, tags and entities."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsv_stream.errors import RsvError
+from rsv_stream.evaluation.data.text import numbered_lines
+
+Row = tuple[int, list[str]]  # a line's number and fields
+
+_ENTITY_TAG = re.compile(r"O|[BIESLU](-.+)?")
+_NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
+_TREEBANK_COLUMNS = 8  # CoNLL-U and CoNLL-X agree up to the relation
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Words with a tag each and, if they come from a treebank, a tree."""
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    heads: tuple[int, ...] = ()  # counted from 1; 0 is the root
+    labels: tuple[str, ...] = ()
+
+
+def read_trees(path: Path) -> list[Sentence]:
+    """A CoNLL-U or CoNLL-X file. A word's tag is both its tag columns together; relations lose subtypes."""
+    sentences = []
+    for rows in _treebank_rows(path, _blocks(path)):
+        heads = tuple(_head(path, row, len(rows)) for row in rows)
+        _refuse_cycle(path, rows, heads)
+        tags = tuple(f"{fields[3]} {fields[4]}" for _, fields in rows)
+        labels = tuple(label.partition(":")[0] for label in _column(rows, 7))
+        sentences.append(Sentence(_column(rows, 1), tags, heads, labels))
+    return sentences
+
+
+def read_tags(path: Path, universal: bool = False) -> list[Sentence]:
+    """Parts of speech: a treebank's XPOS (UPOS if asked for or if XPOS is blank), or `word tag` lines."""
+    blocks = _blocks(path)
+    if len(blocks[0][-1][1]) >= _TREEBANK_COLUMNS:
+        blocks, word = _treebank_rows(path, blocks), 1
+        candidates = [3] if universal else [4, 3]
+    else:
+        blocks, word = _token_rows(path, blocks)
+        candidates = [word + 1]
+    for tag in candidates:
+        if any(set(_column(rows, tag)) != {"_"} for rows in blocks):
+            return [Sentence(_column(rows, word), _column(rows, tag)) for rows in blocks]
+    raise RsvError(f"{path}: every part-of-speech tag is `_`; give a tagged file")
+
+
+def read_entities(path: Path) -> list[Sentence]:
+    """Entities in IO, IOB1, IOB2, IOBES or BILOU tags, from the last column that holds any."""
+    blocks, word = _token_rows(path, _blocks(path))
+    rows = [row for block in blocks for row in block]
+    columns = [
+        column
+        for column in range(word + 1, len(rows[0][1]))
+        if 2 * sum(bool(_ENTITY_TAG.fullmatch(fields[column])) for _, fields in rows) > len(rows)
+    ]
+    if not columns:
+        raise RsvError(f"{path}: no column holds entity tags such as O, B-PER and I-PER")
+    # CoNLL-2003 has chunks before its entities, GermEval has nested entities after them.
+    tag = columns[0] if word else columns[-1]
+    for number, fields in rows:
+        if not _ENTITY_TAG.fullmatch(fields[tag]):
+            raise RsvError(f"{path}, line {number}: {fields[tag]!r} is not a tag such as O, B-PER or I-PER")
+    return [Sentence(_column(block, word), _column(block, tag)) for block in blocks]
+
+
+def _column(rows: list[Row], column: int) -> tuple[str, ...]:
+    return tuple(fields[column] for _, fields in rows)
+
+
+def _blocks(path: Path) -> list[list[Row]]:
+    """The lines between sentence breaks, split at tabs or, in a line without any, at spaces."""
+    blocks: list[list[Row]] = [[]]
+    for number, line in numbered_lines(path):
+        line = line.strip(" \t")
+        if not line.strip() or line.startswith("-DOCSTART-"):
+            blocks.append([])
+        else:
+            blocks[-1].append((number, line.split("\t") if "\t" in line else re.split(" +", line)))
+    if not any(blocks):
+        raise RsvError(f"{path} is empty; give a file with a token a line")
+    return [rows for rows in blocks if rows]
+
+
+def _treebank_rows(path: Path, blocks: list[list[Row]]) -> list[list[Row]]:
+    sentences = [rows for block in blocks if (rows := list(_words(path, block)))]
+    if not sentences:
+        raise RsvError(f"{path} holds no sentence; give a CoNLL-U treebank")
+    return sentences
+
+
+def _words(path: Path, block: list[Row]) -> Iterator[Row]:
+    expected = 1
+    for number, fields in block:
+        if fields[0].startswith("#") or _NOT_A_WORD.fullmatch(fields[0]):
+            continue
+        if len(fields) < _TREEBANK_COLUMNS:
+            raise RsvError(f"{path}, line {number}: CoNLL-U has 10 columns, this line has {len(fields)}")
+        if fields[0] != str(expected):
+            raise RsvError(
+                f"{path}, line {number}: expected word number {expected}, found {fields[0]!r}; "
+                "CoNLL-U numbers each sentence from 1 and has a blank line after it"
+            )
+        expected += 1
+        yield number, fields
+
+
+def _head(path: Path, row: Row, length: int) -> int:
+    number, fields = row
+    if not fields[6].isdecimal() or int(fields[6]) > length:
+        raise RsvError(
+            f"{path}, line {number}: the head {fields[6]!r} is not a number from 0 to {length}; "
+            "parsing needs a whole tree for every sentence"
+        )
+    return int(fields[6])
+
+
+def _refuse_cycle(path: Path, rows: list[Row], heads: tuple[int, ...]) -> None:
+    ancestors = [0, *heads]
+    for _ in range(len(heads).bit_length()):  # each round doubles the distance
+        ancestors = [ancestors[ancestor] for ancestor in ancestors]
+    if any(ancestors):
+        raise RsvError(f"{path}, line {rows[0][0]}: this sentence's heads form a cycle; mend or remove it")
+
+
+def _token_rows(path: Path, blocks: list[list[Row]]) -> tuple[list[list[Row]], int]:
+    """Rows of one width without comments, and the word's column: the second if tokens are numbered."""
+    plain = [fields for rows in blocks for _, fields in rows if not fields[0].startswith("#")]
+    if not plain:
+        raise RsvError(f"{path} holds only comments; give a file with a token a line")
+    widths = sorted(map(len, plain))
+    width = widths[len(widths) // 2]
+    if width < 2:
+        raise RsvError(f"{path}: expected a word and its tag on each line, with a tab or space between")
+    numbered = width > 2 and plain[0][0] in ("0", "1") and all(fields[0].isdecimal() for fields in plain)
+    known_tags = {"#", *(fields[-1] for fields in plain)}
+
+    def is_comment(fields: list[str]) -> bool:
+        """Unless tokens are numbered, `#` may also begin a token: then the line looks like the others."""
+        if not fields[0].startswith("#"):
+            return False
+        tagged = fields[-1] in known_tags or _ENTITY_TAG.fullmatch(fields[-1])
+        return numbered or len(fields) != width or (fields[0] == "#" and not tagged)
+
+    kept = [rows for block in blocks if (rows := [row for row in block if not is_comment(row[1])])]
+    for number, fields in (row for rows in kept for row in rows):
+        if len(fields) != width:
+            raise RsvError(
+                f"{path}, line {number}: {len(fields)} columns where most lines have {width}; "
+                "each line needs a word and its tag"
+            )
+    return kept, int(numbered)

@@ -1,0 +1,1 @@
+"""The greedy neural dependency parser of Chen and Manning (2014)."""

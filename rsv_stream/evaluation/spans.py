@@ -1,0 +1,27 @@
+"""Entities as spans, whatever the tagging scheme."""
+
+from collections.abc import Sequence
+
+Span = tuple[int, int, str]  # first token, one past the last, kind
+
+
+def spans(tags: Sequence[str]) -> list[Span]:
+    """Read IO, IOB1, IOB2, IOBES or BILOU tags as conlleval does: a stray `I-` opens an entity."""
+    found: list[Span] = []
+    open_kind = None
+    for at, tag in enumerate(tags):
+        role, _, kind = tag.partition("-")
+        if role in ("I", "E", "L") and kind == open_kind:
+            found[-1] = (found[-1][0], at + 1, kind)
+        elif role != "O":
+            found.append((at, at + 1, kind))
+        open_kind = kind if role in ("B", "I") else None
+    return found
+
+
+def iob2(tags: Sequence[str]) -> tuple[str, ...]:
+    """The same entities, each opening with `B-`."""
+    result = ["O"] * len(tags)
+    for first, end, kind in spans(tags):
+        result[first:end] = [f"B-{kind}"] + [f"I-{kind}"] * (end - first - 1)
+    return tuple(result)
