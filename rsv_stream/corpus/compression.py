@@ -17,6 +17,7 @@ _SIGNATURES = {
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # a frame, or one to be skipped
 }
 _FEED = 1 << 17  # what is left of a feed is copied at each member's end, and a crawl has a member a page
+_HEADER = 1 << 12  # ISA-L misreads a gzip header with optional fields that comes in two feeds
 _YIELD = 1 << 20
 
 
@@ -56,12 +57,15 @@ def _feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def decompress(chunks: Iterable[bytes], compression: str, name: str, offset: int = 0) -> Iterator[bytes]:
     """The content of any number of whole members, which begin at `offset` in the file called `name`."""
     member = None
-    for data in _feeds(chunks):
+    feeds = _feeds(chunks)
+    for data in feeds:
         begin, offset = offset, offset + len(data)
         while data or member is not None:
             if member is None:
                 if not (data := data.lstrip(b"\0")):  # padding
                     break
+                while len(data) < _HEADER and (more := next(feeds, None)):
+                    data, offset = data + more, offset + len(more)
                 member, failure = _decompressor(compression)
             try:
                 content = member.decompress(data, _YIELD)

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from rsv_stream.corpus.batches import Batch, Parsed, Text
 from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.readers.base import Item
+from rsv_stream.corpus.readers.text import FOLLOWING, WORD_START, text_before
 from rsv_stream.corpus.stored import CHUNK
 
 _BLANK = re.compile(r"\s")
 _BLANK_BUT_SPACE = re.compile(r"[^\S ]")
-_WORD_START = re.compile(rb"\s(?=\S)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_FOLLOWING = 512
 
 
 def _sentence(tokens: Sequence[str]) -> str:
@@ -34,14 +33,11 @@ def _cut(documents: list[bytes], tokenised: bool) -> Iterator[Text]:
     """The documents as one batch, or as several if one of them is a book."""
     data, start = b"\n".join([*documents, b""]), 0
     while len(data) - start > 2 * CHUNK:
-        if feed := data.find(b"\n", start + CHUNK, start + 2 * CHUNK) + 1:
-            end, following = feed, b""
-        elif match := _WORD_START.search(data, start + CHUNK):
-            end = match.end()
-            following = data[end : end + _FOLLOWING].decode(errors="ignore").encode()
-        else:
-            break
-        yield Text(data[start:end], tokenised, following)
+        end = data.find(b"\n", start + CHUNK, start + 2 * CHUNK) + 1
+        if not end:
+            match = WORD_START.search(data, start + CHUNK)
+            end = match.end() if match else len(data)
+        yield text_before(data[start:end], data[end : end + FOLLOWING], tokenised)
         start = end
     if start < len(data) and documents:
         yield Text(data[start:], tokenised)

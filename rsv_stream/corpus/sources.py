@@ -4,8 +4,9 @@ import glob
 import os
 import re
 import stat
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rsv_stream.corpus import urls
@@ -58,8 +59,13 @@ def find_sources(
         for source in found:
             identity = source.url if is_url(source.url) else os.path.realpath(source.url)
             sources.setdefault(identity, source)
-    read = {source.name for source in sources.values()}
-    return list(sources.values()), [name for name in dict.fromkeys(skipped) if name not in read]
+    read: Counter[str] = Counter()
+    distinct = []
+    for source in sources.values():
+        read[source.name] += 1  # URLs that differ only in their queries would share a name
+        count = read[source.name]
+        distinct.append(source if count == 1 else replace(source, name=f"{source.name} ({count})"))
+    return distinct, [name for name in dict.fromkeys(skipped) if name not in read]
 
 
 def _is_aside(name: str) -> bool:
@@ -87,7 +93,7 @@ def _local(entry: str, skipped: list[str]) -> list[Source]:
 def _absolute(path: str) -> Path:
     """Links keep their names, except before `..`, where only the disk knows what is meant."""
     given = Path(path)
-    return given.parent.resolve().joinpath(given.name).resolve() if ".." in given.parts else given.absolute()
+    return given.resolve() if ".." in given.parts else given.absolute()
 
 
 def _walk(path: Path, skipped: list[str], visited: set[Path]) -> Iterator[Source]:

@@ -35,10 +35,18 @@ def guarded(url: str, action: Callable[[], Result], *, repeat: bool = True) -> R
         cause = error.__cause__ or error  # to fsspec, any failure of a web server is a missing file
         if isinstance(cause, FileNotFoundError) or getattr(cause, "status", None) == 404:
             raise RsvError(f"{redact(url)} does not exist: check the address") from None
-        detail = getattr(cause, "message", None) or str(cause) or type(cause).__name__
         raise RsvError(
-            f"cannot read {redact(url)}: {redact(str(detail))}; check the address and your access"
+            f"cannot read {redact(url)}: {_explained(cause, url)}; check the address and your access"
         ) from None
+
+
+def _explained(error: BaseException, url: str) -> str:
+    status = getattr(error, "status", None)
+    detail = f"HTTP status {status}" if status else str(error) or type(error).__name__
+    for secret in re.findall(r"://([^/@]*:\S*|[^/]*)@", url):  # a library may quote it without the scheme
+        for part in filter(None, re.split("[:/]", secret)):
+            detail = detail.replace(part, "…")
+    return redact(detail)
 
 
 def _file_system(url: str) -> tuple[Any, str]:

@@ -9,13 +9,14 @@ from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import RecordReader
 
-_FOLLOWING = 512
+FOLLOWING = 512
+WORD_START = re.compile(rb"\s(?=\S)")
 
 
 class TextReader(RecordReader):
     # Cuts fall before a word, so that a run of blanks and line ends is always seen whole.
     layout = records.Layout(
-        "a stretch without white space", re.compile(rb"\s(?=\S)"), records.line_before(rb"\S"), 8_000_000
+        "a stretch without white space", WORD_START, records.line_before(rb"\S"), 8_000_000
     )
     tokenised = False
 
@@ -29,37 +30,39 @@ class TextReader(RecordReader):
         try:
             for block in records.blocks(file, self.layout, start, stop):
                 waiting.append(self._prepared(file, block.data))
-                while waiting and (_ends_line(waiting[0]) or sum(map(len, waiting[1:])) >= _FOLLOWING):
-                    yield self._batch(waiting.pop(0), waiting)
+                while waiting and (_ends_line(waiting[0]) or sum(map(len, waiting[1:])) >= FOLLOWING):
+                    data = waiting.pop(0)
+                    yield text_before(data, b"".join(later[:FOLLOWING] for later in waiting), self.tokenised)
         except BadInput:
             if waiting:
                 yield Text(b"".join(waiting), self.tokenised)
             raise
         if waiting:
-            yield self._batch(b"".join(waiting), [] if stop is None else [self._beyond(file, stop)])
+            rest = b"" if stop is None else self._beyond(file, stop)
+            yield text_before(b"".join(waiting), rest, self.tokenised)
 
     def _prepared(self, file: CorpusFile, data: bytes) -> bytes:
         return wrapping.unwrap(data) if file.settings.unwrap and not self.tokenised else data
 
     def _beyond(self, file: CorpusFile, stop: int) -> bytes:
         """How the next shard begins."""
-        text = decoding.to_utf8([file.stored.read_at(stop, _FOLLOWING)], file.encoding, file.name)
+        text = decoding.to_utf8([file.stored.read_at(stop, FOLLOWING)], file.encoding, file.name)
         return self._prepared(file, b"".join(decoding.with_line_feeds(text)))
-
-    def _batch(self, data: bytes, later: list[bytes]) -> Text:
-        if _ends_line(data):
-            return Text(data, self.tokenised)
-        following = b"".join(block[:_FOLLOWING] for block in later)[:_FOLLOWING]
-        return Text(data, self.tokenised, following.decode(errors="ignore").encode())
 
 
 class TokensReader(TextReader):
     tokenised = True
 
 
+def text_before(data: bytes, rest: bytes, tokenised: bool) -> Text:
+    """A batch that was cut off before `rest`."""
+    following = b"" if _ends_line(data) else rest[:FOLLOWING].decode(errors="ignore").encode()
+    return Text(data, tokenised, following)
+
+
 def _ends_line(data: bytes) -> bool:
     """Whether the white space at the end holds a line end."""
     if data.endswith(b"\n"):
         return True
-    feed = data.rfind(b"\n")
-    return feed >= 0 and data[feed:].isspace()
+    end = max(data.rfind(b"\n"), data.rfind(b"\r"))
+    return end >= 0 and data[end:].isspace()

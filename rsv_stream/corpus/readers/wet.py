@@ -20,7 +20,7 @@ _GAP = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
 _VERSION = re.compile(rb"WARC/\d\.\d+[ \t]*\r?\n")
 _HEADER_END = re.compile(rb"\n[ \t]*\r?\n")
 _NEXT_RECORD = re.compile(rb"\n(?=WARC/\d\.\d+[ \t]*\r?\n[\w-]+:)")
-_RECORD_END = re.compile(rb"\s*+(?:\Z|(?<=\n)(?=WARC/\d))")
+_RECORD_END = re.compile(rb"\r\n\r\n|\s*+(?:\Z|(?<=\n)(?=WARC/\d))")
 _PARSER = StatusAndHeadersParser([], verify=False)
 
 

@@ -1,0 +1,69 @@
+import gzip
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from warcio.archiveiterator import ArchiveIterator
+
+from rsv_stream.corpus.batches import Notes, Text
+from rsv_stream.errors import RsvError
+from tests.corpus.reading import lines_in, lines_of, skipping, written
+
+
+def record(body, kind="conversion", length=None):
+    length = len(body) if length is None else length
+    return f"WARC/1.0\r\nWARC-Type: {kind}\r\nContent-Length: {length}\r\n\r\n".encode() + body + b"\r\n\r\n"
+
+
+def test_a_real_crawl_agrees_with_warcio(data):
+    path = data / "formats/wet/whirlwind.warc.wet.gz"
+    with path.open("rb") as file:
+        pages = [Text(r.content_stream().read()) for r in ArchiveIterator(file) if r.rec_type == "conversion"]
+    assert lines_of(path, notes := Notes()) == lines_in(pages)
+    assert notes == Notes()
+
+
+def test_wrong_lengths_lose_nothing_and_are_mentioned(data):
+    path = data / "formats/wet/cc_net-sample.warc.txt"
+    bodies = [part.split(b"\n\n", 1)[1] for part in path.read_bytes().split(b"WARC/1.0\n")[2:]]
+    assert lines_of(path, notes := Notes()) == lines_in(map(Text, bodies))
+    assert "Content-Length" in notes.hints[0]
+
+
+PIECES = [b"word", b" ", b"\n", b"\r\n\r\n", "é".encode(), b"\x01", record(b"quoted")]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map(b"".join)), st.integers(20, 500))
+def test_pages_may_hold_anything(scratch, bodies, member):
+    content = record(b"about", "warcinfo") + b"".join(map(record, bodies))
+    packed = b"".join(gzip.compress(content[at : at + member]) for at in range(0, len(content), member))
+    assert lines_of(written(scratch, packed)) == lines_in(map(Text, bodies))
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (record(b"caf\xe9"), "not UTF-8"),
+        (record(b"x", length="many"), "Content-Length"),
+        (record(b"x", length=10**12), "longer than the limit"),
+    ],
+)
+def test_a_bad_record(tmp_path, bad, cause):
+    path = written(tmp_path, record(b"one") + bad + record(b"two"))
+    with pytest.raises(RsvError, match=f"record 2: .*{cause}"):
+        lines_of(path)
+    assert skipping(path) == (["one", "two"], 1)
+
+
+@pytest.mark.parametrize("cut", [3, 20, 60])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_truncated_record(tmp_path, cut, pack):
+    path = written(tmp_path, pack(record(b"one")) + pack(record(b"a page\n" * 50))[:cut])
+    with pytest.raises(RsvError, match="truncated"):
+        lines_of(path)
+    assert skipping(path) == (["one"], 1)
+
+
+def test_raw_pages_are_not_taken_for_an_empty_file(tmp_path):
+    with pytest.raises(RsvError, match="WET files"):
+        lines_of(written(tmp_path, record(b"HTTP/1.1 200 OK\r\n\r\n<html>", "response")))

@@ -1,0 +1,60 @@
+"""What the tests of sources, shards and readers share."""
+
+import bz2
+import gzip
+import lzma
+import re
+import sys
+
+from rsv_stream.corpus.batches import Notes, Parsed
+from rsv_stream.corpus.shards import plan_shards, read_shard
+from rsv_stream.corpus.sources import find_sources
+from rsv_stream.settings import Settings
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+def _zstd(data):
+    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+PACKERS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": _zstd}
+
+
+def shards_of(path, **options):
+    settings = Settings(**options)
+    return [shard for source in find_sources([path], settings)[0] for shard in plan_shards(source, settings)]
+
+
+def batches_of(path, notes=None, **options):
+    notes = Notes() if notes is None else notes
+    shards = shards_of(path, **options)
+    return [batch for shard in shards for batch in read_shard(shard, Settings(**options), notes)]
+
+
+def lines_in(batches):
+    """The sentences as `Text` defines them, with single spaces."""
+    joined = b"".join(
+        batch.words if isinstance(batch, Parsed) else batch.data + (b"" if batch.following else b"\n")
+        for batch in batches
+    )
+    return [b" ".join(line.split()).decode() for line in re.split(rb"[\r\n]", joined) if line.strip()]
+
+
+def lines_of(path, notes=None, **options):
+    return lines_in(batches_of(path, notes, **options))
+
+
+def written(folder, content, name="corpus"):
+    path = folder / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def skipping(path, **options):
+    """The lines that are left under --on-error skip, and the number of things skipped."""
+    notes = Notes()
+    return lines_of(path, notes, on_error="skip", **options), notes.skipped

@@ -1,0 +1,53 @@
+import pytest
+
+from rsv_stream.errors import RsvError
+from tests.corpus.reading import lines_of, shards_of, written
+
+FOLDERS = ["jsonl", "parquet", "sgml", "trees", "wet", "wikiextractor"]
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_every_sample(data, folder):
+    assert {shard.format for shard in shards_of(data / "formats" / folder)} == {folder}
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "(Reuters) - Shares fell (again) today.",
+        "((Laughter)) Thank you.",
+        "(See (A b) and the rest) for more.",
+        "(1) (a) The tenant shall pay.",
+        "(CNN (US edition)) reports that prices rose.",
+        "{Note} this is prose.",
+        '{"Hello," he said}',
+        '{"Why": that is the question}',
+        "<unk> is a word.",
+        "<s> a sentence </s>",
+        "<DOC> is the tag that opens a document.",
+        "# A heading\n\n1 and then some text.",
+        "1\tA numbered line.",
+        "[1] A footnote.",
+        "WARC/1.0 is a format.",
+        "PAR1 is a receptor.",
+        "BZh9 opens an archive.",
+    ],
+)
+def test_prose_that_opens_like_a_format(tmp_path, prose):
+    assert [shard.format for shard in shards_of(written(tmp_path, f"{prose}\nMore text."))] == ["text"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[\n  {"text": "a"}\n]', "one JSON array"),
+        ("<!DOCTYPE html>\n<p>a", "HTML"),
+        ('<?xml version="1.0"?>\n<TEI>a</TEI>', "no MediaWiki dump"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0", "git lfs pull"),
+    ],
+)
+def test_markup_without_a_reader_is_text_only_on_request(tmp_path, content, cause):
+    path = written(tmp_path, content)
+    with pytest.raises(RsvError, match=cause):
+        lines_of(path)
+    assert len(lines_of(path, format="text")) == content.count("\n") + 1

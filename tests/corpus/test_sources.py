@@ -1,0 +1,97 @@
+import os
+import pickle
+
+import fsspec
+import pytest
+
+from rsv_stream.corpus.sources import find_sources
+from rsv_stream.errors import RsvError
+from rsv_stream.settings import Settings
+from tests.corpus.reading import lines_of, written
+
+COMPANIONS = [
+    ".DS_Store",
+    "LICENSE.txt",
+    "README.md",
+    "_SUCCESS",
+    "enwiki-latest-md5sums.txt",
+    "enwiki-pages-articles-multistream-index1.txt-p1p41242.bz2",
+    "gigaword.dtd",
+]
+
+
+def find(*corpus, **options):
+    return find_sources(corpus, Settings(**options))
+
+
+def test_a_folder_is_walked_in_order_without_companions_or_repeats(tmp_path):
+    (tmp_path / "b").mkdir()
+    (tmp_path / ".git").mkdir()
+    for name in ["c.txt", "b/z", "a", "license-to-kill.txt", ".git/HEAD", *COMPANIONS]:
+        written(tmp_path, "x", name)
+    (tmp_path / "b" / "loop").symlink_to(tmp_path)
+    (tmp_path / "same").symlink_to(tmp_path / "a")
+    sources, skipped = find(tmp_path, tmp_path / "b" / ".." / "a")
+    assert [s.name for s in sources] == [
+        str(tmp_path / n) for n in ["a", "b/z", "c.txt", "license-to-kill.txt"]
+    ]
+    assert sorted(skipped) == sorted(str(tmp_path / name) for name in [".git", *COMPANIONS])
+    assert pickle.loads(pickle.dumps(sources)) == sources
+
+
+def test_a_companion_that_is_named_is_read(tmp_path):
+    written(tmp_path, "x", "a")
+    readme = written(tmp_path, "x", "README")
+    sources, skipped = find(tmp_path, readme)
+    assert (len(sources), skipped) == (2, [])
+
+
+def test_brackets_in_a_path_are_no_glob(tmp_path):
+    written(tmp_path, "glob", "café 1")
+    assert lines_of(written(tmp_path, "path", "café [1]")) == ["path"]
+    assert lines_of(tmp_path / "café [0-9]") == ["glob"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("absent", "does not exist"), ("*.gz", "matches no file"), ("", "holds no files")]
+)
+def test_nothing_to_read(tmp_path, name, cause):
+    with pytest.raises(RsvError, match=cause):
+        find(tmp_path / name)
+
+
+def test_a_dangling_link_is_named(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "gone")
+    with pytest.raises(RsvError, match=r"cannot read .*link"):
+        find(tmp_path)
+
+
+def test_the_stamp_follows_a_change_that_keeps_size_and_date(tmp_path):
+    path = written(tmp_path, "one")
+    before, status = find(path)[0], path.stat()
+    assert find(path)[0] == before
+    while path.stat().st_ctime_ns == status.st_ctime_ns:
+        path.write_text("two")
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert find(path)[0][0].stamp != before[0].stamp
+
+
+def test_pipes_are_listed_without_being_opened(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert [source.once for source in find(tmp_path / "pipe", "-", written(tmp_path, "x"))[0]] == [1, 1, 0]
+    assert find(tmp_path)[1] == [str(tmp_path / "pipe")]
+
+
+def test_an_unknown_format_gets_a_suggestion(tmp_path):
+    with pytest.raises(RsvError, match="did you mean conllu"):
+        find(written(tmp_path, "x"), format="conll")
+
+
+@pytest.mark.parametrize("tail", ["", "/", "/*", "/**/*.txt"])
+def test_folders_and_globs_of_any_fsspec_store(tail):
+    files = {"a.txt": b"one", "sub/b.txt": b"two", "README.txt": b"no", ".cache/c.txt": b"no"}
+    fsspec.filesystem("memory").pipe({f"/sources-test/{name}": text for name, text in files.items()})
+    sources, skipped = find(f"memory://sources-test{tail}")
+    assert [s.name for s in sources] == ["memory://sources-test/a.txt", "memory://sources-test/sub/b.txt"]
+    assert len(skipped) == 2
+    assert lines_of(f"memory://sources-test{tail}", shard_size=2) == ["one", "two"]
