@@ -95,5 +95,5 @@ def test_real_articles_give_the_oracles_words(articles):
         shared += (found & expected).total()
         ours += found.total()
         theirs += expected.total()
-    assert shared / ours > 0.998
-    assert shared / theirs > 0.995
+    assert shared / ours > 0.9995
+    assert shared / theirs > 0.9995
