@@ -23,6 +23,8 @@ _VALUES_AT_ONCE = 1 << 19
 class WordVectors:
     """Row i of `vectors` belongs to `words[i]`. Frequent words come first."""
 
+    _scans_left = 16
+
     def __init__(
         self, words: Iterable[str], vectors: ArrayLike, lowercase: bool = True, fold_numbers: bool = True
     ) -> None:
@@ -59,8 +61,8 @@ class WordVectors:
 
     def find(self, word: str) -> int | None:
         """The word's row, if it is there as it stands or in the form the corpus was counted in."""
-        row = self._index.get(word)
-        return self._index.get(self._form(word)) if row is None else row
+        row = self._row(word)
+        return self._row(self._form(word)) if row is None else row
 
     def index(self, word: str) -> int:
         """As `find`, but an unknown word is an error that suggests close spellings."""
@@ -176,6 +178,16 @@ class WordVectors:
 
     def _unknown_word(self, word: str) -> UnknownWordError:
         return UnknownWordError(word, self._form(word), self.words)
+
+    def _row(self, word: str) -> int | None:
+        """The first few words are sought one by one: indexing a million takes longer than a query."""
+        if self._scans_left <= 0:
+            return self._index.get(word)
+        self._scans_left -= 1
+        try:
+            return self.words.index(word)
+        except ValueError:
+            return None
 
     @cached_property
     def _index(self) -> dict[str, int]:

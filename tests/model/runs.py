@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.settings import Settings
 from rsv_stream.sparse import Rows
 from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Run, part_name
@@ -26,7 +27,7 @@ def frequencies(rows):
 
 def write_run(location, words, vectors, counts=None, **settings):
     """`counts` maps a word's row and a context's id to a number of units."""
-    settings = {"lowercase": True, "fold_numbers": True, "context": "left", "window": 1, **settings}
+    settings = Settings.of(settings).group("tokens", "method")
     run, model = Run(location), part_name("model", vectors.tobytes().hex())
     counts_part = part_name("counts", model)
     contexts = Contexts(settings["context"], settings["window"], len(words))
