@@ -1,0 +1,73 @@
+"""The negative log-likelihood of pairs under Pr(c | q) ∝ exp(φ(q)ᵀ W φ(c)), a block of queries at a time."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from rsv_stream.bilexical.matrices import Chain, Weights, embed
+from rsv_stream.sparse import Array
+
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a thread pool's
+
+_BLOCK_CELLS = 1 << 18  # scores that stay in the processor's cache
+_BLOCK_ROWS = 128  # fewer make matrix products slow
+_WIDE = 400  # features beyond which multiplying the gradient out costs more than the rest of a step
+_KEPT_CELLS = 1 << 25
+
+
+def blocks(queries: int, candidates: int) -> list[slice]:
+    height = max(_BLOCK_ROWS, _BLOCK_CELLS // candidates)
+    return [slice(start, start + height) for start in range(0, queries, height)]
+
+
+class Likelihood:
+    """In nats a pair. `counts` is a SciPy CSR array with a row a query and a column a candidate."""
+
+    def __init__(self, queries: Array, candidates: Array, counts: Any, spread: Spread = map) -> None:
+        self.queries, self.counts, self.spread = queries, counts, spread
+        # The softmax ignores what all candidates share, and without it the scores lose fewer digits.
+        self.candidates = candidates - candidates.mean(axis=0)
+        shares = counts / counts.sum()
+        self.query_shares: Array = shares.sum(axis=1)
+        self._blocks = [(rows, shares[rows].tocoo()) for rows in blocks(*counts.shape)]
+
+    def with_features(self, queries: Array, candidates: Array) -> "Likelihood":
+        return Likelihood(queries, candidates, self.counts, self.spread)
+
+    def value(self, weights: Weights) -> float:
+        sides = embed(weights, self.queries, self.candidates)
+        return float(sum(self.spread(lambda block: self._softmax(*sides, *block)[0], self._blocks)))
+
+    def value_and_gradient(self, weights: Weights) -> tuple[float, Chain]:
+        """The gradient is Qᵀ R C, where R holds each pair's expected share less its observed one."""
+        sides = embed(weights, self.queries, self.candidates)
+        height, width = self.counts.shape
+        keep_residuals = self.candidates.shape[1] > _WIDE and height * width <= _KEPT_CELLS
+
+        def of_block(block: tuple[slice, Any]) -> tuple[float, Array]:
+            rows, observed = block
+            value, residuals, sums = self._softmax(*sides, rows, observed)
+            residuals *= (self.query_shares[rows] / sums).astype(residuals.dtype)[:, None]
+            residuals[observed.coords] -= observed.data
+            if keep_residuals:
+                return value, residuals
+            return value, self.queries[rows].T @ (residuals @ self.candidates)
+
+        results = self.spread(of_block, self._blocks)
+        if keep_residuals:
+            values, residuals = zip(*results, strict=True)
+            return sum(values), Chain(self.queries.T, np.vstack(residuals), self.candidates)
+        total, gradient = 0.0, np.zeros((self.queries.shape[1], self.candidates.shape[1]), self.queries.dtype)
+        for value, part in results:
+            total += value
+            gradient += part
+        return total, Chain(gradient)
+
+    def _softmax(self, left: Array, right: Array, rows: slice, observed: Any) -> tuple[float, Array, Array]:
+        """A block's share of the value, its unnormalised probabilities, and their sums."""
+        scores = left[rows] @ right.T
+        scores -= scores.max(axis=1, keepdims=True)
+        fit = observed.data @ scores[observed.coords]
+        sums = np.exp(scores, out=scores).sum(axis=1).astype(np.float64)
+        return float(self.query_shares[rows] @ np.log(sums) - fit), scores, sums

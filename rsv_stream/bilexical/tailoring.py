@@ -1,0 +1,103 @@
+"""The whole job: count the pairs, learn W, store the model."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from dask.system import CPU_COUNT
+from threadpoolctl import threadpool_limits
+
+from rsv_stream.bilexical.counting import count_pairs
+from rsv_stream.bilexical.dataset import Dataset, Split, build_dataset
+from rsv_stream.bilexical.features import BagOfWords, Features, VectorFeatures
+from rsv_stream.bilexical.learning import Figures, learn
+from rsv_stream.bilexical.matrices import Factors
+from rsv_stream.bilexical.messages import Messages
+from rsv_stream.bilexical.options import Options, sort_options
+from rsv_stream.bilexical.tailored import KIND, TailoredModel, write_tailored
+from rsv_stream.errors import RsvError
+from rsv_stream.model.files import names_run, open_vectors
+from rsv_stream.model.vectors import WordVectors
+from rsv_stream.sparse import Array
+from rsv_stream.store import locks
+from rsv_stream.store.run import Run
+from rsv_stream.store.words import pack
+
+Location = str | os.PathLike[str]
+
+
+def tailor(
+    vectors: Location | WordVectors, pairs: Location | Sequence[Location], output: Location, **options: Any
+) -> TailoredModel:
+    """Learn embeddings for a relation from general `vectors`, and store them at `output`.
+
+    `pairs` names treebanks if `relation` is given, and otherwise TSV or CSV tables. The options are those of
+    `rsv tailor`, such as `relation="noun-adjective"` and `rank=10`.
+    """
+    chosen, settings = sort_options(options)
+    run, messages = Run(output), Messages(settings.quiet)
+    run.exists(KIND)  # refuses another kind of folder before any work is done
+    features = open_features(vectors, chosen.bag_of_words)
+    files = [pairs] if isinstance(pairs, str | os.PathLike) else pairs
+    counted, notes = count_pairs(files, chosen.relation, settings)
+    messages.about_input(notes, features)
+    dataset = build_dataset(counted.reversed() if chosen.reverse else counted, features, chosen.max_words)
+    split = dataset.split(chosen.seed)
+    # Blocks are spread over threads and BLAS keeps to one, so the result does not depend on the workers.
+    with (
+        locks.writing(run, settings.force, KIND) as check,
+        ThreadPoolExecutor(settings.workers or CPU_COUNT) as pool,
+        threadpool_limits(1, "blas"),
+    ):
+        factors, figures = learn(split, chosen, pool.map, messages.about_point)
+        report = {**_describe(chosen, dataset, split), "skipped": notes.skipped, **figures}
+        vocabulary = features.vocabulary
+        record = {
+            "report": report,
+            "lowercase": vocabulary.lowercase,
+            "fold_numbers": vocabulary.fold_numbers,
+        }
+        arrays = _embeddings(factors, features, dataset)
+        part = write_tailored(run, record, arrays)
+        check()
+        run.publish(KIND, model=part)
+        run.sweep([part])
+    messages.about_result(report)
+    return TailoredModel(record, arrays)
+
+
+def open_features(vectors: Location | WordVectors, bag_of_words: bool) -> Features:
+    if not bag_of_words:
+        return VectorFeatures(vectors if isinstance(vectors, WordVectors) else open_vectors(vectors))
+    if isinstance(vectors, WordVectors) or not names_run(os.fspath(vectors)):
+        raise RsvError("--bag-of-words reads a run's counts: name the run's folder in place of vectors")
+    return BagOfWords(Run.open(vectors))
+
+
+def _describe(options: Options, dataset: Dataset, split: Split) -> Figures:
+    counts = dataset.everything.counts
+    return {
+        "relation": options.relation,
+        "reverse": options.reverse,
+        "penalty": options.penalty,
+        "bag_of_words": options.bag_of_words,
+        "seed": options.seed,
+        "pairs": float(counts.sum()),
+        "unknown_share": dataset.unknown_share,
+        "rare_share": dataset.rare_share,
+        "queries": {name: len(part.features) for name, part in split._asdict().items()},
+        "candidates": counts.shape[1],
+    }
+
+
+def _embeddings(factors: Factors, features: Features, dataset: Dataset) -> dict[str, Array]:
+    words = features.vocabulary.words
+    order = np.concatenate([dataset.query_rows, np.delete(np.arange(len(words)), dataset.query_rows)])
+    return {
+        "query_words": pack(words[row] for row in order.tolist()),
+        "queries": features.times(factors.left)[order],
+        "candidate_words": pack(words[row] for row in dataset.candidate_rows.tolist()),
+        "candidates": (dataset.everything.candidates @ factors.right).astype(np.float32),
+    }
