@@ -33,8 +33,18 @@ def read_treebank(path: str) -> tuple[list[list[str]], Sentences]:
             if re.search(r"^# new(par|doc)", block, re.MULTILINE):
                 paragraphs.append([])
             paragraphs[-1].append(text[1])
-            gold.append(re.findall(r"^\d+\t([^\t]*)", block, re.MULTILINE))
+            gold.append(gold_tokens(block))
     return paragraphs, gold
+
+
+def gold_tokens(block: str) -> list[str]:
+    """A sentence's words. A contraction that its words do not spell (French du = de le) stays whole."""
+    words = dict(re.findall(r"^(\d+)\t([^\t]*)", block, re.MULTILINE))
+    for first, last, form in re.findall(r"^(\d+)-(\d+)\t([^\t]*)", block, re.MULTILINE):
+        ids = [str(number) for number in range(int(first), int(last) + 1)]
+        if "".join(map(words.get, ids)) != form:
+            words |= dict.fromkeys(ids, "") | {first: form}
+    return [word for word in words.values() if word]
 
 
 def tokenise(lines: Iterable[str]) -> Sentences:

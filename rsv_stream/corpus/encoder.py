@@ -48,7 +48,7 @@ def render(segments: Iterable[Segment]) -> Iterator[bytes]:
     """A sentence a line with single spaces, in pieces of whole tokens. The last line is ended too."""
     is_open = False
     for segment in segments:
-        types, tokens = padded(segment.types), np.require(segment.tokens, np.uint32, "CW")
+        types, tokens = padded(segment.types), np.require(segment.tokens, np.uint32, ["C", "W"])
         starts = np.concatenate([[0], np.flatnonzero(types == LF) + 1])
         capacity = _RENDERED_BYTES + int(np.diff(starts).max())
         text = room(capacity)[:capacity]

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from rsv_stream.jit import Function
@@ -34,12 +33,12 @@ def room(size: int) -> Bytes:
 
 
 def subroutine(function: Function) -> Function:
-    """A part of kernels that allocates nothing. It is cached within its callers, and Python cannot call it.
+    """A part of kernels that allocates nothing, and is merged into them and cached with them.
 
-    Without Numba's runtime it counts no references to its arrays, which would cost more than its work.
+    Unlike `inline_kernel` it is compiled once, not again at each call, and it counts no references to its
+    arrays, which would cost more than its work. After changing one, delete the callers' `__pycache__`.
     """
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
 
 
 def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:

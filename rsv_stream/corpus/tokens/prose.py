@@ -24,6 +24,7 @@ from rsv_stream.jit import kernel
 
 _LOOKAHEAD = 60  # a character that starts before this byte is whole in `Text.following`
 _MARKER = packed("<s>\n")
+_USUAL = 4  # few chunks have more tokens
 _UNSPACED_RUN = 7  # few single words of Chinese, Japanese or Thai are this long
 
 # A chunk's entry is one word: its number of tokens, then its two scores, then its first token.
@@ -40,7 +41,7 @@ class Pieces:
 
     def expand(self, chunks: Ids) -> Ids:
         """A sequence of chunks as the numbers of `lines`, from 1, with `BOUNDARY` where sentences end."""
-        tokens = np.empty(_bound(chunks, self.entries) + 2, np.uint32)
+        tokens = np.empty(_bound(chunks, self.entries) + _USUAL, np.uint32)
         return tokens[: _expand(chunks, self.entries, tokens)]
 
 
@@ -60,10 +61,10 @@ def breaks_between(before: bytes, following: bytes) -> bool:
     if not (last and first):
         return False
     entries = split(padded(b"\n".join([b"", *last, *first, b""])), 3).entries
-    return _breaks(entries[1], entries[2])
+    return _breaks(int(entries[1]), int(entries[2]))
 
 
-@kernel
+@subroutine
 def _breaks(before: int, after: int) -> bool:
     return (before >> _END_SHIFT & _SCORE) + (after >> _START_SHIFT & _SCORE) >= CERTAIN
 
@@ -151,10 +152,10 @@ def _expand(chunks: Ids, entries: Words, tokens: Ids) -> int:
         tokens[np.uint64(size)] = BOUNDARY
         size += _breaks(before, entry)
         first, number = entry >> _FIRST_SHIFT, entry & _SIZE
-        tokens[np.uint64(size)] = first
-        tokens[np.uint64(size + 1)] = first + 1  # written in any case, to spare a branch
-        if number > 2:
-            for offset in range(2, number):
+        for offset in range(_USUAL):  # written in any case, to spare a branch
+            tokens[np.uint64(size) + np.uint64(offset)] = first + offset
+        if number > _USUAL:
+            for offset in range(_USUAL, number):
                 tokens[size + offset] = first + offset
         size += number
         before = entry

@@ -66,7 +66,7 @@ def token_end(shapes: Bytes, start: int) -> int:
 @subroutine
 def emoticon_end(shapes: Bytes, start: int) -> int:
     """`start` if there is none."""
-    mouth = start + 1 + (byte_at(shapes, start + 1) == _HYPHEN)
+    mouth: int = start + 1 + (byte_at(shapes, start + 1) == _HYPHEN)
     if has(shapes, start, IS_EYES) and has(shapes, mouth, IS_MOUTH) and byte_at(shapes, mouth + 1) == SPACE:
         return mouth + 1
     return start

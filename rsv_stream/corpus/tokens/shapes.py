@@ -92,6 +92,7 @@ def _traits() -> Words:
 
 _TRAITS = _traits()
 _known = np.zeros(sys.maxunicode + 1, np.uint8)  # by code point; filled in as characters are met
+_known[:128] = [byte if _FIRST_PLAIN <= byte <= _LAST_PLAIN else SPACE for byte in range(128)]
 
 
 def shape_table(text: Bytes) -> Bytes:
@@ -104,16 +105,16 @@ def shape_table(text: Bytes) -> Bytes:
 
 
 def _shape_of(character: str) -> int:
-    base, *marks = unicodedata.normalize("NFD", character)
-    shape = _shape_of_base(base)
-    return _marked(shape) if marks and shape != _MARK else shape
+    parts = unicodedata.normalize("NFD", character)
+    shape = _shape_of_base(parts[0])
+    return _marked(shape) if len(parts) > 1 and shape != _MARK else shape
 
 
 def _shape_of_base(character: str) -> int:
     if character in _SPECIAL:
         return _SPECIAL[character]
-    if _FIRST_PLAIN <= ord(character) <= _LAST_PLAIN:
-        return ord(character)
+    if character.isascii():
+        return int(_known[ord(character)])
     if "\u1160" <= character <= "\u11ff":  # the vowel and final consonant of a decomposed Hangul syllable
         return _MARK
     if "🇦" <= character <= "🇿":
@@ -140,7 +141,7 @@ def skip(shapes: Bytes, index: int, traits: int) -> int:
     return index
 
 
-@kernel
+@subroutine
 def _marked(shape: int) -> int:
     """The shape of a character once it bears a mark."""
     traits = _TRAITS[shape]
@@ -167,6 +168,9 @@ def _decode(text: Bytes, index: int) -> tuple[int, int]:
 @kernel
 def _next_unknown(text: Bytes, index: int, table: Bytes) -> tuple[int, int]:
     while index < len(text):
+        if byte_at(text, index) < 0x80:
+            index += lowest_bit(bytes_between(text, index, 0x80, 0xFF))
+            continue
         point, size = _decode(text, index)
         if table[np.uint64(point)] == _UNKNOWN:
             return index, point
