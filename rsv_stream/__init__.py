@@ -1,1 +1,42 @@
-"""Word vectors from web-scale text."""
+"""Word vectors from web-scale text: `train` makes a run, and `load` opens its model.
+
+These names are the public interface. Each is imported on first use, so that opening a model loads neither
+Dask nor Numba.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from rsv_stream.errors import RsvError
+from rsv_stream.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from rsv_stream.bilexical.tailoring import tailor
+    from rsv_stream.model.model import Model
+    from rsv_stream.stages.train import slim, train
+
+_HOMES = {
+    "Model": "model.model",
+    "slim": "stages.train",
+    "tailor": "bilexical.tailoring",
+    "train": "stages.train",
+}
+__all__ = ["Model", "RsvError", "__version__", "load", "slim", "tailor", "train"]
+
+
+def load(run: str | os.PathLike[str]) -> "Model":
+    """Open the model of a run, given as a folder or a URL. No vector is read until it is needed."""
+    from rsv_stream.model.model import load
+
+    return load(run)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -62,6 +62,10 @@ def _auto_or(parse: Parser) -> Parser:
     return lambda value: None if value == "auto" else parse(value)
 
 
+def _none_or(parse: Parser) -> Parser:
+    return lambda value: None if value in ("none", "0", 0) else parse(value)
+
+
 def _switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("true or false")
@@ -128,10 +132,15 @@ class Settings:
     context: str = _setting("left", "method", ("left", "window", "positional", "ancestors", "tree"), "",
         "what counts as a word's context")
     window: int = _setting(1, "method", _whole(1, MAX_WINDOW), "N", "how far a context reaches")
+    decay: str = _setting("harmonic", "method", ("harmonic", "linear"), "",
+        "how a context's weight falls with its distance")
+    subsample: float | None = _setting(None, "method", _none_or(_POSITIVE), "RATE",
+        "thin out words that make up more than this share of the text")
     select: str = _setting("entropy", "method", ("entropy", "frequency"), "", "how contexts are ranked")
     contexts: int = _setting(50_000, "method", _whole(1), "D", "how many contexts to keep")
-    weighting: str = _setting("pwc", "method", ("raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf"), "",
-        "how counts become values")
+    weighting: str = _setting("pwc", "method", ("raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf", "soft-pmi"),
+        "", "how counts become values")
+    smoothing: float = _setting(1.0, "method", _FRACTION, "ALPHA", "the power of a context's sum in PMI")
     transform: str = _setting("power", "method", ("power", "log", "tanh", "box-cox", "auto", "none"), "",
         "how values are spread out")
     theta: float | None = _setting(None, "method", _auto_or(_POSITIVE), "auto|X",
@@ -141,6 +150,9 @@ class Settings:
     dim: int = _setting(50, "method", _whole(1), "K", "the length of a vector")
     scale: float = _setting(0.1, "method", _real("a number from 1e-12 to 1e12", lambda x: 1e-12 <= x <= 1e12),
         "LAMBDA", "each dimension's standard deviation")
+    singular_power: float = _setting(0.0, "method", _FRACTION, "P",
+        "weight each dimension by this power of its singular value")
+    unit_length: bool = _setting(False, "method", _switch, "", "give every vector the same length")
     seed: int = _setting(0, "method", _whole(0, 2**63 - 1), "N", "the seed of every random choice")
 
     workers: int | None = _setting(None, "running", _whole(1), "N", "tasks at once (default: the cores)")

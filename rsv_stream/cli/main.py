@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns a user's mistake into one message and exit status 2."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -72,4 +73,10 @@ def main(argv: Sequence[str]) -> int:
 
 
 def run() -> NoReturn:
-    sys.exit(main(sys.argv[1:]))
+    """The process's entry point."""
+    # Imports make a million lasting objects, and tasks few: frequent collections would only cost time.
+    gc.set_threshold(200_000, 20, 20)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")  # idle BLAS threads sleep instead of spinning
+    status = main(sys.argv[1:])
+    gc.freeze()  # spares the last collection, at exit
+    sys.exit(status)

@@ -18,7 +18,7 @@ from rsv_stream.store.folders import Folder, LocalFolder
 
 Result = TypeVar("Result")
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 20
 
 
 class DamageError(RsvError):

@@ -73,9 +73,11 @@ class Run:
 
     def sweep(self, keep: Iterable[str | None]) -> None:
         """Remove every part but these. Files that are not parts stay."""
-        for name in set(self.folder.children()).difference(keep):
-            if _PART.fullmatch(name):
-                self.remove(name)
+        for part in set(self.parts()).difference(keep):
+            self.remove(part)
+
+    def parts(self) -> list[str]:
+        return [name for name in self.folder.children() if _PART.fullmatch(name)]
 
     def remove(self, key: str) -> None:
         self.unfinish(key)  # first, so that a crash leaves nothing that looks finished
@@ -97,11 +99,21 @@ class Run:
 
     def write(self, key: str, record: Record, arrays: Mapping[str, Array] | None = None) -> Record:
         """Write a group's arrays and then its record. Returns the record as it will be read back."""
-        for name, values in (arrays or {}).items():
-            self.create(f"{key}/{name}", values.shape, values.dtype).write(values)
+        self.write_arrays(key, arrays or {})
         stored: Record = json.loads(json.dumps(record))
         self._write_attributes(key, {**stored, "checksum": _digest(stored)})
         return stored
+
+    def write_arrays(self, key: str, arrays: Mapping[str, Array]) -> None:
+        for name, values in arrays.items():
+            self.create(f"{key}/{name}", values.shape, values.dtype).write(values)
+
+    def arrays_below(self, key: str) -> list[str]:
+        """The paths of the arrays at or below a key, known by their chunks if their metadata is lost."""
+        names = [name for name in self.folder.children(key) if name != _RECORD and not name.startswith(".")]
+        if not names or any(name.startswith("c.") for name in names):
+            return [key] if self._attributes(key) in (None, {}) else []
+        return [path for name in names for path in self.arrays_below(f"{key}/{name}")]
 
     def once(self, key: str, make: Callable[[], Record]) -> Record:
         """The group's record; if it is unfinished, `make` does the work and gives the record."""

@@ -1,0 +1,70 @@
+"""Times whole commands, start-up included, and watches the memory of their process trees."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+RSV = [sys.executable, "-m", "rsv_stream"]
+DATA = Path(os.environ.get("RSV_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+CORES = 2
+_SAMPLE_SECONDS = 0.05
+
+# A child's recorded peak starts at its parent's, so a small process stands between this one and the command.
+_LAUNCHER = """
+import os, sys
+cores, report, *command = sys.argv[1:]
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
+import time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+seconds = time.perf_counter() - started
+with open(report, "w") as file:
+    print(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=file)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_bytes: int  # the larger of the kernel's figure for one process and the sampled sum over the tree
+    output: str
+
+
+def measure(
+    command: Sequence[str | Path], watch: Callable[[int], None] | None = None, cores: int = CORES
+) -> Measurement:
+    """Run a command on the first `cores` cores. `watch` gets each sample of the tree's resident bytes."""
+    with tempfile.TemporaryDirectory() as scratch:
+        report, output, errors = (Path(scratch, name) for name in ("report", "output", "errors"))
+        with output.open("w") as out, errors.open("w") as err:
+            launch = [sys.executable, "-S", "-c", _LAUNCHER, str(cores), report, *command]
+            process, peak = subprocess.Popen(launch, stdout=out, stderr=err), 0
+            while process.poll() is None:
+                resident = _resident(process.pid)
+                peak = max(peak, resident)
+                if watch:
+                    watch(resident)
+                time.sleep(_SAMPLE_SECONDS)
+        if process.returncode:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read_text()[-3000:]}")
+        seconds, largest = report.read_text().split()
+        return Measurement(float(seconds), max(peak, int(largest)), output.read_text())
+
+
+def _resident(launcher: int) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        for process in psutil.Process(launcher).children(recursive=True):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total

@@ -1,0 +1,45 @@
+"""Flags for the settings, made from their one definition."""
+
+import argparse
+import tomllib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from rsv_stream.errors import RsvError
+from rsv_stream.settings import FIELDS, flag
+
+
+def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collection[str] = ()) -> None:
+    """Add --config, and a flag for each setting of these groups. A flag that is not given sets nothing."""
+    parser.add_argument("--config", metavar="RECIPE.toml", help="settings from a file; flags override them")
+    for group in groups:
+        section = parser.add_argument_group(group)
+        for name, field in FIELDS.items():
+            if field.metadata["group"] == group and name not in without:
+                section.add_argument(flag(name), default=argparse.SUPPRESS, **_described(field))
+
+
+def _described(field: Any) -> dict[str, Any]:
+    about, parse = field.metadata["about"], field.metadata["parse"]
+    if isinstance(field.default, bool):
+        negatable = field.metadata["group"] != "running"
+        about += " (default)" if field.default else ""
+        return {"action": argparse.BooleanOptionalAction if negatable else "store_true", "help": about}
+    about += "" if field.default is None else f" (default: {field.default})"
+    return {"metavar": field.metadata["value"] or "|".join(parse), "help": about}
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    flags = {name: value for name, value in vars(args).items() if name in FIELDS}
+    return (_recipe(args.config) if args.config else {}) | flags
+
+
+def _recipe(path: str) -> dict[str, Any]:
+    try:
+        recipe = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except OSError as error:
+        raise RsvError(f"cannot read the recipe {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise RsvError(f"the recipe {path} is not TOML in UTF-8: {error}") from None
+    return {name.replace("-", "_"): value for name, value in recipe.items()}

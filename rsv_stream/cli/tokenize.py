@@ -1,0 +1,15 @@
+import argparse
+import sys
+
+from rsv_stream.cli.options import add_settings, given_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help="files, folders, globs, URLs, or -")
+    add_settings(parser, "input", "tokens")
+
+
+def run(args: argparse.Namespace) -> None:
+    from rsv_stream.stages.tokenize import tokenized
+
+    sys.stdout.buffer.writelines(tokenized(args.corpus, **given_settings(args)))

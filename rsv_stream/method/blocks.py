@@ -1,0 +1,36 @@
+"""Where the word-by-context matrix is cut. That depends on the counts and settings, never on the machine."""
+
+import numpy as np
+
+from rsv_stream.method.contexts import Contexts
+from rsv_stream.sparse import Array, offsets_of
+
+FEWEST_ENTRIES = 1_000_000
+MOST_ENTRIES = 3_000_000
+MOST_WORDS = 32_768
+_WANTED_BLOCKS = 8
+
+
+def expected_entries(frequencies: Array, contexts: Contexts) -> Array:
+    """Each word's distinct contexts if text were drawn at random; real text has fewer."""
+    shares, repeats = np.unique(frequencies / max(1, frequencies.sum()), return_counts=True)
+    draws = frequencies * (contexts.per_token / contexts.slots)
+    grid = np.geomspace(1, max(2, draws.max()), 64)
+    distinct = [-(np.expm1(-size * shares) * repeats).sum() for size in grid]
+    return np.asarray(np.ceil(np.interp(draws, grid, distinct)).astype(np.int64) * contexts.slots)
+
+
+def block_edges(entries: Array) -> list[int]:
+    """Blocks of about equal weight: enough for a few workers, and none too large for a small budget."""
+    total = int(entries.sum())
+    blocks = max(min(_WANTED_BLOCKS, total // FEWEST_ENTRIES), -(-total // MOST_ENTRIES), 1)
+    return cut(entries, -(-total // blocks), MOST_WORDS)
+
+
+def cut(sizes: Array, capacity: int, most_rows: int) -> list[int]:
+    """Edges of consecutive stretches, each ending with the row that brings it to the capacity."""
+    offsets, edges = offsets_of(sizes), [0]
+    while (start := edges[-1]) < len(sizes):
+        stop = int(np.searchsorted(offsets, offsets[start] + max(1, capacity)))
+        edges.append(min(stop, start + most_rows, len(sizes)))
+    return edges

@@ -1,0 +1,164 @@
+"""Counts co-occurrences in a stream of word ids, word by word."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rsv_stream.jit import inline_kernel, kernel
+from rsv_stream.method.accumulator import add, drain, new_accumulator
+from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
+from rsv_stream.method.machine import prefetch
+from rsv_stream.sparse import Array, Rows, offsets_of
+
+_AHEAD = 24  # occurrences between asking for a place in the stream and reading it
+_NOWHERE = -1
+
+
+def count(
+    stream: Array, own: slice, contexts: Contexts, capacity: int, heads: Array | None = None
+) -> Iterator[Rows]:
+    """The rows of all words in order, in pieces of about `capacity` entries.
+
+    `stream` (uint32) begins and ends with a boundary. Only the tokens in `own` count as words; those around
+    them are there as contexts. `heads` gives each token's head relative to it, and 0 for a root.
+    """
+    centres = stream[own]
+    starts = offsets_of(_frequencies(centres, contexts.rare + 1))
+    places = np.zeros(len(centres) + _AHEAD, np.uint32)
+    _group(centres, own.start, starts.copy(), places)
+    # Rare tokens are summed like any unit, which spares a branch, and cut from the end of each row.
+    accumulator = new_accumulator(contexts.size + contexts.slots)
+    if contexts.kind in SYNTACTIC_KINDS:
+        assert heads is not None
+        family = _families(heads) if contexts.kind == "tree" else np.empty((2, 0), np.int32)
+    first = 0
+    while first < contexts.words:
+        indptr = np.zeros(contexts.words - first + 1, np.int64)
+        room = capacity + contexts.size + contexts.slots
+        rows = Rows(indptr, np.empty(room, np.uint32), np.empty(room, np.int64))
+        common = (
+            stream,
+            starts[first:],
+            places,
+            contexts.boundary,
+            contexts.weights(),
+            capacity,
+            contexts.size,
+        )
+        if contexts.kind in SYNTACTIC_KINDS:
+            height = _count_trees(*common, heads, family, *accumulator, *rows)
+        else:
+            height = _count_windows(*common, contexts.kind != "left", contexts.slots, *accumulator, *rows)
+        yield Rows(indptr[: height + 1], rows.indices[: indptr[height]], rows.data[: indptr[height]])
+        first += height
+
+
+@kernel
+def translate(tokens: Array, table: Array, stream: Array) -> None:
+    for at in range(len(tokens)):
+        stream[at] = table[tokens[at]]
+
+
+@kernel
+def _frequencies(stream: Array, size: int) -> Array:
+    frequencies = np.zeros(size, np.int64)
+    for word in stream:
+        frequencies[word] += 1
+    return frequencies
+
+
+@kernel
+def _group(stream: Array, first: int, cursors: Array, places: Array) -> None:
+    """Counting sort: the places of word 0, then those of word 1, and so on."""
+    for at in range(len(stream)):
+        places[np.uint64(cursors[stream[at]])] = first + at
+        cursors[stream[at]] += 1
+
+
+@inline_kernel
+def _end_row(
+    totals: Array, marks: Array, summary: Array, indices: Array, data: Array, start: int, size: int
+) -> int:
+    filled = drain(totals, marks, summary, indices, data, start)
+    while filled > start and indices[filled - 1] >= size:
+        filled -= 1
+    return filled
+
+
+@kernel
+def _count_windows(
+    stream: Array, starts: Array, places: Array, boundary: int, weights: Array, capacity: int, size: int,
+    both_sides: bool, slots: int, totals: Array, marks: Array, summary: Array,
+    indptr: Array, indices: Array, data: Array,
+) -> int:  # fmt: skip
+    """Fill rows until the capacity is reached, and return how many."""
+    window, apart = len(weights), int(slots > 1)
+    for row in range(len(indptr) - 1):
+        for occurrence in range(starts[row], starts[row + 1]):
+            prefetch(stream, np.int64(places[np.uint64(occurrence + _AHEAD)]) - 1)
+            place = np.int64(places[np.uint64(occurrence)])
+            for step in range(window):
+                unit = stream[np.uint64(place - 1 - step)]
+                add(totals, marks, summary, unit * slots + apart * (window - 1 - step), weights[step])
+                if unit == boundary:
+                    break
+            for step in range(window if both_sides else 0):
+                unit = stream[np.uint64(place + 1 + step)]
+                ended = unit == boundary  # seen from this side, the boundary is the next unit, `</s>`
+                add(totals, marks, summary, (unit + ended) * slots + apart * (window + step), weights[step])
+                if ended:
+                    break
+        indptr[row + 1] = _end_row(totals, marks, summary, indices, data, indptr[row], size)
+        if indptr[row + 1] >= capacity:
+            return row + 1
+    return len(indptr) - 1
+
+
+@kernel
+def _families(heads: Array) -> Array:
+    """Each token's first child, and its next sibling."""
+    family = np.full((2, len(heads)), _NOWHERE, np.int32)
+    for place in range(len(heads)):
+        if heads[place]:
+            head = place + heads[place]
+            family[1, place], family[0, head] = family[0, head], place
+    return family
+
+
+@inline_kernel
+def _next_descendant(heads: Array, family: Array, place: int, depth: int, deepest: int) -> tuple[int, int]:
+    """One step of a depth-first walk; depth 0 ends it."""
+    if depth < deepest and family[0, place] != _NOWHERE:
+        return int(family[0, place]), depth + 1
+    while depth and family[1, place] == _NOWHERE:
+        place += heads[place]
+        depth -= 1
+    return int(family[1, place]), depth
+
+
+@kernel
+def _count_trees(
+    stream: Array, starts: Array, places: Array, boundary: int, weights: Array, capacity: int, size: int,
+    heads: Array, family: Array, totals: Array, marks: Array, summary: Array,
+    indptr: Array, indices: Array, data: Array,
+) -> int:  # fmt: skip
+    """As `_count_windows`. Descendants count unless `family` is empty."""
+    root = boundary + 2
+    for row in range(len(indptr) - 1):
+        for occurrence in range(starts[row], starts[row + 1]):
+            place = int(places[occurrence])
+            for weight in weights:
+                add(totals, marks, summary, stream[place + heads[place]] if heads[place] else root, weight)
+                if not heads[place]:
+                    break
+                place += heads[place]
+            place, depth = int(places[occurrence]), 0
+            while family.size:
+                place, depth = _next_descendant(heads, family, place, depth, len(weights))
+                if not depth:
+                    break
+                add(totals, marks, summary, stream[place], weights[depth - 1])
+        indptr[row + 1] = _end_row(totals, marks, summary, indices, data, indptr[row], size)
+        if indptr[row + 1] >= capacity:
+            return row + 1
+    return len(indptr) - 1

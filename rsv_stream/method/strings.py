@@ -1,0 +1,163 @@
+"""Tables of byte strings without a Python object for each: hashing, matching, picking and ordering."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsv_stream.jit import inline_kernel, kernel
+from rsv_stream.sparse import Array, offsets_of
+
+_LINE_FEED = 10
+
+
+class Strings(NamedTuple):
+    """String i is `text[starts[i]:starts[i + 1]]`, which ends with a line feed."""
+
+    text: NDArray[np.uint8]
+    starts: NDArray[np.int64]
+    hashes: NDArray[np.uint64]
+
+    @classmethod
+    def of(cls, text: NDArray[np.uint8]) -> Self:
+        starts = np.concatenate([[0], np.flatnonzero(text == _LINE_FEED) + 1])
+        return cls(text, starts, _hash_all(text, starts))
+
+    def take(self, rows: Array) -> NDArray[np.uint8]:
+        """The text of these strings."""
+        return _gather(self.text, self.starts, rows, offsets_of(self.starts[rows + 1] - self.starts[rows]))
+
+    def distinct(self) -> tuple[Array, Array]:
+        """Where each distinct string first stands, and for each string its number among those."""
+        first = np.empty(len(self.hashes), np.int64)
+        _index(*self, self._empty_slots(), first)
+        is_first = first == np.arange(len(first))
+        return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first]
+
+    def falling(self, counts: Array) -> Array:
+        """The rows by falling count, ties by code point (which is the byte order of UTF-8)."""
+        return _merge_sort(self.text, self.starts, counts, np.arange(len(counts)), np.empty_like(counts))
+
+    def _empty_slots(self) -> NDArray[np.int32]:
+        return np.full(1 << (2 * len(self.hashes)).bit_length(), -1, np.int32)
+
+
+class Index:
+    """Finds strings in a table."""
+
+    def __init__(self, table: Strings) -> None:
+        self._table, self._slots = table, table._empty_slots()
+        _index(*table, self._slots, np.empty(len(table.hashes), np.int64))
+
+    def find(self, wanted: Strings) -> Array:
+        """Each string's row in the table, or -1."""
+        rows = np.empty(len(wanted.hashes), np.int64)
+        _find(*self._table, self._slots, *wanted, rows)
+        return rows
+
+
+@inline_kernel
+def scramble(bits: np.uint64) -> np.uint64:
+    """SplitMix64's finishing step: every bit of the result depends on every bit given."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def _hash_all(text: Array, starts: Array) -> Array:
+    """FNV-1a, scrambled. Stored content hashes build on it, so it is part of the store's format."""
+    hashes = np.empty(len(starts) - 1, np.uint64)
+    for row in range(len(hashes)):
+        bits = np.uint64(0xCBF29CE484222325)
+        for at in range(starts[row], starts[row + 1]):
+            bits = (bits ^ np.uint64(text[at])) * np.uint64(0x100000001B3)
+        hashes[row] = scramble(bits)
+    return hashes
+
+
+@inline_kernel
+def _compare(text: Array, at: int, other: Array, other_at: int) -> int:
+    while text[at] == other[other_at] and text[at] != _LINE_FEED:
+        at += 1
+        other_at += 1
+    # The end of a string sorts before every byte, even the control characters below the line feed.
+    mine = -1 if text[at] == _LINE_FEED else np.int64(text[at])
+    theirs = -1 if other[other_at] == _LINE_FEED else np.int64(other[other_at])
+    return int(mine - theirs)
+
+
+@inline_kernel
+def _slot_of(
+    text: Array, starts: Array, hashes: Array, slots: Array, other: Array, other_at: int, bits: np.uint64
+) -> int:
+    """The slot that holds a string, or the free one where it belongs."""
+    mask = len(slots) - 1
+    slot = np.int64(bits) & mask
+    while slots[slot] >= 0:
+        if hashes[slots[slot]] == bits and _compare(text, starts[slots[slot]], other, other_at) == 0:
+            break
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@kernel
+def _index(text: Array, starts: Array, hashes: Array, slots: Array, first: Array) -> None:
+    for row in range(len(hashes)):
+        slot = _slot_of(text, starts, hashes, slots, text, starts[row], hashes[row])
+        if slots[slot] < 0:
+            slots[slot] = row
+        first[row] = slots[slot]
+
+
+@kernel
+def _find(
+    text: Array,
+    starts: Array,
+    hashes: Array,
+    slots: Array,
+    wanted: Array,
+    wanted_starts: Array,
+    wanted_hashes: Array,
+    rows: Array,
+) -> None:
+    for row in range(len(rows)):
+        rows[row] = slots[
+            _slot_of(text, starts, hashes, slots, wanted, wanted_starts[row], wanted_hashes[row])
+        ]
+
+
+@kernel
+def _gather(text: Array, starts: Array, rows: Array, offsets: Array) -> Array:
+    picked = np.empty(offsets[-1], np.uint8)
+    for number, row in enumerate(rows):
+        for at in range(starts[row + 1] - starts[row]):
+            picked[offsets[number] + at] = text[starts[row] + at]
+    return picked
+
+
+@inline_kernel
+def _precedes(text: Array, starts: Array, counts: Array, row: int, other: int) -> bool:
+    if counts[row] != counts[other]:
+        return bool(counts[row] > counts[other])
+    return _compare(text, starts[row], text, starts[other]) <= 0
+
+
+@kernel
+def _merge_sort(text: Array, starts: Array, counts: Array, order: Array, spare: Array) -> Array:
+    width = 1
+    while width < len(order):
+        for start in range(0, len(order), 2 * width):
+            middle, stop = min(start + width, len(order)), min(start + 2 * width, len(order))
+            left, right = start, middle
+            for at in range(start, stop):
+                if right == stop or (
+                    left < middle and _precedes(text, starts, counts, order[left], order[right])
+                ):
+                    spare[at] = order[left]
+                    left += 1
+                else:
+                    spare[at] = order[right]
+                    right += 1
+        order, spare, width = spare, order, 2 * width
+    return order

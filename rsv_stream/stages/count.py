@@ -1,0 +1,173 @@
+"""token ids → sparse blocks. Passages are counted apart, and their partial counts merged word by word."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from rsv_stream.errors import RsvError
+from rsv_stream.method import blocks, counting, subsampling
+from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
+from rsv_stream.method.merging import add_rows
+from rsv_stream.settings import Settings
+from rsv_stream.sparse import Array, Rows, offsets_of, stack
+from rsv_stream.stages import memory
+from rsv_stream.stages.inputs import listing
+from rsv_stream.stages.job import Job
+from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
+from rsv_stream.stages.streams import Passage, passages, read_stream
+from rsv_stream.stages.tasks import Step, advance
+from rsv_stream.stages.vocabulary import Vocabulary
+from rsv_stream.store.corpus import StoredCorpus
+from rsv_stream.store.counts import block_key
+from rsv_stream.store.run import Record, Run, part_name
+
+
+@dataclass(frozen=True)
+class Counts:
+    part: str
+    contexts: Contexts
+    edges: list[int]  # the first word of each block, and the number of words
+    entries: list[int]  # of each block
+
+    def step(self, label: str, needs: int, result: int = 0) -> Step:
+        """A step with a task for each block."""
+        return Step(label, needs, self.entries, "counts", result)
+
+
+def refuse_unparsed(corpus: StoredCorpus, settings: Settings) -> None:
+    unparsed = [source.name for source in corpus.sources if not source.parsed]
+    if unparsed and settings.context in SYNTACTIC_KINDS:
+        raise RsvError(
+            f"--context {settings.context} needs dependency trees in CoNLL-U, and there are none in "
+            f"{listing(unparsed)}: parse the text first (with UDPipe, Stanza or spaCy), or use --context window"
+        )
+
+
+def count_contexts(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> Counts:
+    settings = job.settings
+    refuse_unparsed(corpus, settings)
+    contexts = Contexts(settings.context, settings.window, vocabulary.words, settings.decay)
+    if settings.subsample and contexts.kind in SYNTACTIC_KINDS:
+        raise RsvError(
+            f"--subsample would break the trees of --context {contexts.kind}: give --subsample none"
+        )
+    thinning = (settings.subsample, settings.seed) if settings.subsample else None
+    skipping = contexts.kind in SYNTACTIC_KINDS and settings.on_error == "skip"
+    part = part_name(
+        "counts", vocabulary.part, contexts.kind, contexts.window, contexts.decay, thinning, skipping
+    )
+    counter = _Counter(job.run, vocabulary.part, contexts, thinning, skipping)
+    record = job.stage("count", part, lambda: _count(job, part, counter, passages(corpus.segments)))
+    return Counts(part, contexts, record["edges"], record["entries"])
+
+
+def _count(job: Job, part: str, counter: "_Counter", work: Sequence[Passage]) -> Record:
+    contexts = counter.contexts
+    frequencies = job.run.read(f"{counter.vocabulary}/frequencies")
+    if counter.thinning:
+        frequencies = frequencies * (counter.thresholds(frequencies)[: contexts.words] / 2**32)
+
+    def make_leaves(leaves: str) -> list[Series]:
+        lengths = [passage.length for passage in work]
+        step = Step("count", memory.counting(max(lengths), contexts), lengths, "tokens")
+        keyed = [(f"{leaves}/passage-{number:06}", passage) for number, passage in enumerate(work)]
+        return [pieces_of(record) for record in job.tasks.map(counter.count, keyed, step)]
+
+    def edges(group: Sequence[Series], share: float) -> list[int]:
+        return blocks.block_edges(blocks.expected_entries(frequencies * share, contexts))
+
+    def step(merges: Sequence[Merge]) -> Step:
+        return Step("merge", memory.merging(contexts), [1] * len(merges), "blocks")
+
+    identity = (part, [passage.own for passage in work])
+    tree = MergeTree(job, identity, len(work), make_leaves, edges, counter.merge_to_pieces, step)
+    top = tree.top()
+    final = edges(top, 1)
+    merges = [Merge.of(block_key(part, number), *span, top) for number, span in enumerate(pairwise(final))]
+    entries = [record["entries"] for record in job.tasks.map(counter.merge_to_block, merges, step(merges))]
+    tree.remove()
+    return {"edges": final, "entries": entries, "unit": contexts.unit, "width": contexts.size}
+
+
+@dataclass(frozen=True)
+class _Counter:
+    """The tasks of this stage."""
+
+    run: Run
+    vocabulary: str
+    contexts: Contexts
+    thinning: tuple[float, int] | None  # subsampling's rate and seed
+    skip_bad_trees: bool
+
+    def thresholds(self, frequencies: Array) -> Array:
+        assert self.thinning
+        return subsampling.keep_thresholds(frequencies, self.thinning[0], self.contexts)
+
+    def count(self, work: tuple[str, Passage]) -> Record:
+        key, passage = work
+        return self.run.once(key, lambda: self._write_pieces(key, 0, self._counted(passage)))
+
+    def merge_to_pieces(self, merge: Merge) -> Record:
+        return self.run.once(
+            merge.key, lambda: self._write_pieces(merge.key, merge.start, self._merged(merge))
+        )
+
+    def merge_to_block(self, merge: Merge) -> Record:
+        return self.run.record(merge.key) or self._write(merge.key, stack(list(self._merged(merge))))
+
+    def _counted(self, passage: Passage) -> Iterator[Rows]:
+        words = self.run.read(f"{self.vocabulary}/words")
+        stream, own, heads = read_stream(self.run, passage, words, self.contexts, self.skip_bad_trees)
+        if self.thinning:
+            thresholds = self.thresholds(self.run.read(f"{self.vocabulary}/frequencies"))
+            stream, own = subsampling.subsample(stream, own, thresholds, self.thinning[1], self.contexts)
+        return counting.count(stream, own, self.contexts, memory.PIECE_ENTRIES, heads)
+
+    def _merged(self, merge: Merge) -> Iterator[Rows]:
+        """The task's words, in as many parts as it takes to keep their inputs within bounds."""
+        sizes = np.zeros((len(merge.inputs), merge.stop - merge.start), np.int64)
+        for series_sizes, series in zip(sizes, merge.inputs, strict=True):
+            for key, first, start, stop in _overlaps(series, merge.start, merge.stop):
+                indptr = self.run.read(f"{key}/indptr", start - first, stop - first + 1)
+                series_sizes[start - merge.start : stop - merge.start] = np.diff(indptr)
+        for low, high in pairwise(blocks.cut(sizes.sum(axis=0), memory.MERGE_ENTRIES, blocks.MOST_WORDS)):
+            yield self._summed(merge, sizes[:, low:high], merge.start + low, merge.start + high)
+
+    def _summed(self, merge: Merge, sizes: Array, low: int, high: int) -> Rows:
+        offsets = offsets_of(sizes.ravel())
+        indices, data, filled = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.int64), 0
+        for series in merge.inputs:
+            for key, first, start, stop in _overlaps(series, low, high):
+                rows = self.run.read_rows(key, start - first, stop - first)
+                place = slice(filled, filled + len(rows.data))
+                indices[place], data[place], filled = rows.indices, rows.data, place.stop
+        indptrs = offsets[np.arange(len(sizes))[:, None] * (high - low) + np.arange(high - low + 1)]
+        return _narrowed(add_rows(indptrs, indices, data, self.contexts.size))
+
+    def _write_pieces(self, key: str, start: int, parts: Iterator[Rows]) -> Record:
+        pieces = []
+        for rows in parts:
+            advance(0)  # a chance to stop
+            pieces.append(Piece(f"{key}/{start}", start, start + rows.height, len(rows.data)))
+            self._write(pieces[-1].key, _narrowed(rows))
+            start += rows.height
+            del rows  # or it would stay in memory while the next is made
+        return {"pieces": pieces}
+
+    def _write(self, key: str, rows: Rows) -> Record:
+        return self.run.write_rows(key, rows, self.contexts.size, {"entries": len(rows.data)})
+
+
+def _overlaps(series: Series, low: int, high: int) -> Iterator[tuple[str, int, int, int]]:
+    """Each piece that holds some of these words: its key, its first word, and those it holds."""
+    for piece in series:
+        if piece.start < high and piece.stop > low:
+            yield piece.key, piece.start, max(piece.start, low), min(piece.stop, high)
+
+
+def _narrowed(rows: Rows) -> Rows:
+    """Counts take 32 bits where all of them fit."""
+    fits = rows.data.max(initial=0) < 2**32
+    return rows._replace(data=rows.data.astype(np.uint32, copy=False)) if fits else rows

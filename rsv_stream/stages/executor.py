@@ -1,0 +1,75 @@
+"""Chooses where tasks run: threads, local processes, or a cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from dask.system import CPU_COUNT
+
+from rsv_stream.errors import RsvError
+from rsv_stream.remote import redact
+from rsv_stream.settings import Settings
+from rsv_stream.stages import memory
+from rsv_stream.stages.tasks import Tasks
+from rsv_stream.stages.threads import ThreadTasks
+
+
+@contextmanager
+def executor(settings: Settings) -> Iterator[Tasks]:
+    """`settings.scheduler` decides; without it the current Dask client, and without that threads."""
+    workers, budget = settings.workers or CPU_COUNT, settings.memory or memory.default_budget()
+    with ExitStack() as opened:
+        if settings.scheduler == "processes":
+            client = _local_cluster(opened, workers, budget, settings)
+        elif settings.scheduler in (None, "threads"):
+            client = None if settings.scheduler else _current_client()
+        else:
+            client = opened.enter_context(_connect(settings.scheduler))
+        if client is None:
+            yield ThreadTasks(workers, budget, settings.quiet)
+        else:
+            from rsv_stream.stages.cluster import ClusterTasks
+
+            yield ClusterTasks(client, settings.quiet)
+
+
+def _current_client() -> Any:
+    if "distributed" in sys.modules:  # without the import there is no client, and the import takes time
+        from distributed import default_client
+
+        with suppress(ValueError):
+            return default_client()
+    return None
+
+
+def _connect(address: str) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(address, set_as_default=False, timeout=15)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise RsvError(
+            redact(
+                f"--scheduler must be threads, processes or a running Dask scheduler; {address} gave: {error}"
+            )
+        ) from None
+
+
+def _local_cluster(opened: ExitStack, workers: int, budget: int, settings: Settings) -> Any:
+    from distributed import Client, LocalCluster
+
+    each = memory.least_worker_limit(settings)
+    memory.refuse_unless_within(budget, memory.CLIENT + each, "a worker process", "--memory")
+    workers = min(workers, (budget - memory.CLIENT) // each)
+    cluster = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=(budget - memory.CLIENT) // workers,
+        host="127.0.0.1",  # a Dask port runs whatever code it is sent
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard": False},
+        silence_logs="ERROR",
+    )
+    return opened.enter_context(Client(opened.enter_context(cluster), set_as_default=False))

@@ -1,0 +1,100 @@
+"""What a run holds, the rule that no text is dropped unasked, and the publishing of a finished model."""
+
+from collections.abc import Sequence
+
+from rsv_stream.corpus.sources import Source
+from rsv_stream.errors import RsvError
+from rsv_stream.stages.inputs import listing
+from rsv_stream.stages.job import Job
+from rsv_stream.store.corpus import StoredCorpus, StoredSource
+from rsv_stream.store.run import Record, Run
+
+# Besides itself and its text, the parts that a model's record names.
+_KEPT_WITH_TEXT = ("wordlist", "vocabulary", "counts")
+_KEPT_WITH_MODEL = ("selection", "tuning")
+
+
+def model_record(run: Run) -> Record:
+    """Empty if there is no model, or its record is damaged."""
+    part = run.root().get("model")
+    return (part and run.record(part)) or {}
+
+
+def held_corpus(run: Run) -> StoredCorpus | None:
+    part = run.root().get("corpus")
+    return StoredCorpus.read(run, part) if part else None
+
+
+def stored_text(run: Run) -> StoredCorpus:
+    corpus = held_corpus(run)
+    if corpus is None:
+        why = "`rsv slim` removed it" if run.root().get("model") else "no corpus has been read to its end"
+        raise RsvError(f"{run.name} holds no text, since {why}: train it with its corpus")
+    return corpus
+
+
+def at_stake(run: Run, held: StoredCorpus | None) -> list[StoredSource]:
+    """The sources that the model was made from, and any others that cannot be read again."""
+    if held is None:
+        return []
+    part = model_record(run).get("corpus")
+    trained = StoredCorpus.read(run, part).sources if part and run.record(part) else []
+    names = {source.name for source in trained}
+    return [source for source in held.sources if source.tokens and (source.name in names or not source.stamp)]
+
+
+def unaccounted(held: Sequence[StoredSource], new: Sequence[Source] | Sequence[StoredSource]) -> list[str]:
+    """The held sources that the new ones neither replace by name nor hold under another name.
+
+    Of sources not yet read only the size is known, which is enough to refuse most mistakes at once.
+    """
+    names = {source.name for source in new if source.stamp or source.size is not None}
+    digests = {source.digest for source in new if isinstance(source, StoredSource)}
+    sizes = {source.size for source in new if isinstance(source, Source)}
+    unknown = bool(sizes) and None in sizes
+    return [
+        source.name
+        for source in held
+        if source.name not in names
+        and source.digest not in digests
+        and not (unknown or source.size in sizes or (sizes and source.size is None))
+    ]
+
+
+def refuse_to_drop(job: Job, names: Sequence[str]) -> None:
+    if names and not job.settings.overwrite:
+        raise RsvError(
+            f"{job.run.name} holds text that this command would drop: {listing(names)}. "
+            "Use `rsv update` to add to it, or --overwrite to replace it"
+        )
+
+
+def publish_text(job: Job, corpus: StoredCorpus) -> None:
+    """Let later jobs start from this text, even if this one fails."""
+    job.check_lock()
+    job.run.publish(corpus=corpus.part)
+
+
+def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
+    """Replace the model in one step. The one before stays until the next time, for those who have it open."""
+    run = job.run
+    root, record = run.root(), run.need(model)
+    for part in (model, *corpus.parts):
+        run.folder.flush(part)
+    previous = root.get("previous") if root.get("model") == model else root.get("model")
+    job.check_lock()
+    run.publish(corpus=corpus.part, model=model, previous=previous)
+    run.sweep(
+        [model, previous, *corpus.parts, *(record[name] for name in _KEPT_WITH_TEXT + _KEPT_WITH_MODEL)]
+    )
+
+
+def keep_only_model(run: Run) -> None:
+    model = run.root().get("model")
+    if not model:
+        raise RsvError(
+            f"{run.name} has no model yet, so slimming would leave nothing: finish `rsv train` first"
+        )
+    record = run.need(model)
+    run.publish(corpus=None, previous=None)
+    run.sweep([model, *(record[name] for name in _KEPT_WITH_MODEL)])

@@ -1,0 +1,92 @@
+"""The transformed matrix, stored for the length of one reduction so that its passes need not weigh it again."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rsv_stream.method.weighting import column_sums, without_zeros
+from rsv_stream.sparse import Array, Rows
+from rsv_stream.stages import memory
+from rsv_stream.stages.count import Counts
+from rsv_stream.stages.job import Job
+from rsv_stream.stages.tasks import Step, advance
+from rsv_stream.stages.tune import Tuning
+from rsv_stream.store.counts import block_key
+from rsv_stream.store.run import Record, Run, part_name
+
+_FEWEST_TASKS = 32
+_MOST_BLOCKS_A_TASK = 8
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """What a task needs to read it."""
+
+    run: Run
+    part: str
+
+    def blocks(self, numbers: range) -> Iterator[tuple[int, Rows]]:
+        for number in numbers:
+            advance(0)  # a chance to stop
+            yield number, self.run.read_rows(block_key(self.part, number))
+
+    def means(self) -> Array:
+        return self.run.read(f"{self.part}/means")
+
+
+@dataclass(frozen=True)
+class Passes:
+    """How a pass over the matrix is cut into tasks. That fixes the order of its sums."""
+
+    matrix: Matrix
+    entries: list[int]
+    contexts: int
+    memory: int
+
+    @property
+    def groups(self) -> list[range]:
+        return block_groups(len(self.entries))
+
+    def step(self, label: str, result: int = 0) -> Step:
+        sizes = [sum(self.entries[group.start : group.stop]) for group in self.groups]
+        return Step(label, self.memory, sizes, "values", result)
+
+
+def block_groups(blocks: int) -> list[range]:
+    """Each task of a pass returns a sum as large as the basis, so many blocks share tasks."""
+    size = min(_MOST_BLOCKS_A_TASK, max(1, blocks // _FEWEST_TASKS))
+    return [range(start, min(start + size, blocks)) for start in range(0, blocks, size)]
+
+
+def matrix_part(tuning: Tuning) -> str:
+    return part_name("matrix", tuning.part)
+
+
+def store_matrix(job: Job, counts: Counts, tuning: Tuning) -> Passes:
+    part, contexts = matrix_part(tuning), tuning.values.selection.contexts
+    step = counts.step("transform", memory.weighing(max(counts.entries), counts.contexts), 8 * contexts)
+    write, finish = (
+        partial(_write_block, tuning, part),
+        partial(_write_means, job.run, part, counts.contexts.words),
+    )
+    job.run.once(part, lambda: job.tasks.fold(write, range(len(counts.entries)), operator.add, step, finish))
+    needs = memory.reducing(max(counts.entries), job.settings, contexts)
+    return Passes(Matrix(job.run, part), counts.entries, contexts, needs)
+
+
+def _write_block(tuning: Tuning, part: str, number: int) -> Array:
+    run, key, width = tuning.values.run, block_key(part, number), tuning.values.selection.contexts
+    if run.record(key):
+        return column_sums(run.read_rows(key), width)
+    rows = without_zeros(tuning.values.block(number))
+    rows = rows._replace(data=tuning.transform.apply(rows.data).astype(np.float32))
+    run.write_rows(key, rows, width, {})
+    return column_sums(rows, width)
+
+
+def _write_means(run: Run, part: str, words: int, sums: Array) -> Record:
+    run.write_arrays(part, {"means": sums / words})
+    return {}

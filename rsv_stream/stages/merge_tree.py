@@ -1,0 +1,106 @@
+"""Merges many sorted series in a tree of bounded fan-in. Types and counts are both reduced this way.
+
+A series covers a range of keys (hashes, or words) with a few stored pieces. A task merges one stretch of
+keys from one group of series, so neither its memory nor the number of stored objects grows as shards × blocks.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from rsv_stream.stages import memory
+from rsv_stream.stages.job import Job
+from rsv_stream.stages.tasks import Step
+from rsv_stream.store.run import Record, part_name
+
+
+class Piece(NamedTuple):
+    key: str
+    start: int
+    stop: int
+    size: int
+
+
+Series = list[Piece]
+
+
+@dataclass(frozen=True)
+class Merge:
+    """One task: where its result goes, its stretch of keys, and the pieces of each series that reach it."""
+
+    key: str
+    start: int
+    stop: int
+    inputs: list[Series]
+
+    @classmethod
+    def of(cls, key: str, start: int, stop: int, group: Sequence[Series]) -> "Merge":
+        inputs = [
+            [piece for piece in series if piece.start < stop and piece.stop > start] for series in group
+        ]
+        return cls(key, start, stop, inputs)
+
+
+def pieces_of(record: Record) -> Series:
+    return [Piece(*piece) for piece in record["pieces"]]
+
+
+def level_sizes(leaves: int) -> list[int]:
+    """How many series each level has, down to one that a single group can take."""
+    sizes = [leaves]
+    while sizes[-1] > memory.FAN_IN:
+        sizes.append(-(-sizes[-1] // memory.FAN_IN))
+    return sizes
+
+
+@dataclass(frozen=True)
+class MergeTree:
+    job: Job
+    identity: object  # all that the leaves depend on
+    leaves: int
+    make_leaves: Callable[[str], list[Series]]  # given a part to store them in
+    edges: Callable[[Sequence[Series], float], list[int]]  # of a group, and its share of all series
+    merge: Callable[[Merge], Record]
+    step: Callable[[Sequence[Merge]], Step]
+
+    def top(self) -> list[Series]:
+        """At most FAN_IN series, for the caller's own last merge."""
+        return self._level(len(level_sizes(self.leaves)) - 1)
+
+    def remove(self) -> None:
+        self.job.run.remove(self._part(len(level_sizes(self.leaves)) - 1))
+
+    def _part(self, level: int) -> str:
+        return part_name("partial", self.identity, memory.FAN_IN, level)
+
+    def _level(self, level: int) -> list[Series]:
+        part = self._part(level)
+        make = (lambda: self._merged(level)) if level else (lambda: self.make_leaves(part))
+        record = self.job.run.once(part, lambda: {"series": make()})
+        if level:
+            self.job.run.remove(self._part(level - 1))
+        return [[Piece(*piece) for piece in series] for series in record["series"]]
+
+    def _merged(self, level: int) -> list[Series]:
+        groups = plan_level(self._part(level), self._level(level - 1), self.edges)
+        merges = [merge for group in groups for merge in group]
+        records = iter(self.job.tasks.map(self.merge, merges, self.step(merges)))
+        return [[piece for _ in group for piece in pieces_of(next(records))] for group in groups]
+
+
+def plan_level(
+    part: str, below: Sequence[Series], edges: Callable[[Sequence[Series], float], list[int]]
+) -> list[list[Merge]]:
+    """The tasks that make each series of the next level."""
+    count = -(-len(below) // memory.FAN_IN)
+    groups = [
+        below[number * len(below) // count : (number + 1) * len(below) // count] for number in range(count)
+    ]
+    return [
+        [
+            Merge.of(f"{part}/merge-{number:06}-{start}", start, stop, group)
+            for start, stop in pairwise(edges(group, 1 / count))
+        ]
+        for number, group in enumerate(groups)
+    ]

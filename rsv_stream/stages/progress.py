@@ -1,0 +1,91 @@
+"""Progress on standard error: bars on a terminal, plain lines elsewhere."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rsv_stream.remote import redact
+
+_LINE_EVERY_SECONDS = 10
+
+
+def amount(number: float, unit: str) -> str:
+    """Such as `251 MB` or `48.2M tokens`."""
+    power = min(4, (len(f"{number:.0f}") - 1) // 3)
+    digits = f"{number / 1000**power:.3g}" if number < 999.5 * 1000**power else f"{number / 1000**power:.0f}"
+    prefix = ("", "k", "M", "G", "T")[power]
+    return f"{digits} {prefix}B" if unit == "B" else f"{digits}{prefix} {unit}"
+
+
+def tell(message: str) -> None:
+    """A line on standard error. File names in it cannot steer the terminal, nor URLs show their keys."""
+    safe = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in redact(message))
+    print(safe, file=sys.stderr, flush=True)
+
+
+class _Meter:
+    def __init__(self, total: float, unit: str) -> None:
+        self.total, self.unit, self.done = total, unit, 0.0
+        self.started, self.lock = time.monotonic(), threading.Lock()
+
+    def advance(self, step: float) -> None:
+        with self.lock:
+            self.done += step
+
+    def describe(self, finished: bool = False) -> str:
+        seconds = max(time.monotonic() - self.started, 1e-6)
+        done = (self.total or self.done) if finished else min(self.done, self.total or self.done)
+        rate = f"{amount(done / seconds, self.unit)}/s"
+        if finished:
+            return f"{amount(done, self.unit)} in {seconds:.1f} s, {rate}"
+        if not (self.total and done):
+            return f"{amount(done, self.unit)}, {rate}"
+        left = timedelta(seconds=round((self.total - done) * seconds / done))
+        return f"{done / self.total:.0%} of {amount(self.total, self.unit)}, {rate}, {left} left"
+
+
+@contextmanager
+def metered(label: str, total: float, unit: str, quiet: bool) -> Iterator[Callable[[float], None]]:
+    """Show a step's progress. Yields the function that advances it, from any thread."""
+    meter = _Meter(total, unit)
+    if quiet:
+        yield meter.advance
+        return
+    with _bar(label, meter) if sys.stderr.isatty() else _lines(label, meter):
+        yield meter.advance
+    tell(f"{label}: {meter.describe(finished=True)}")
+
+
+@contextmanager
+def _lines(label: str, meter: _Meter) -> Iterator[None]:
+    ended = threading.Event()
+
+    def keep_telling() -> None:
+        while not ended.wait(_LINE_EVERY_SECONDS):
+            tell(f"{label}: {meter.describe()}")
+
+    threading.Thread(target=keep_telling, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+
+
+@contextmanager
+def _bar(label: str, meter: _Meter) -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def draw() -> Table:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(Text(label), ProgressBar(meter.total or None, meter.done, 24), Text(meter.describe()))
+        return row
+
+    with Live(console=Console(stderr=True), get_renderable=draw, transient=True, redirect_stdout=False):
+        yield

@@ -1,0 +1,138 @@
+"""A stage's work as a Dask bag of calls. The graph is the same on threads, processes and clusters."""
+
+import functools
+import threading
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dask.bag
+
+from rsv_stream.stages.progress import metered
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Advance = Callable[[float], None]
+# Entered around each call, where it runs. It gives the function that reports progress.
+Host = Callable[[], AbstractContextManager[Advance]]
+
+_running = threading.local()
+
+
+def advance(step: float) -> None:
+    """Report progress from within a long task. It may raise, to stop a task that is no longer wanted."""
+    _running.done += step
+    _running.advance(step)
+
+
+@contextmanager
+def reporting(report: Advance, size: float) -> Iterator[None]:
+    """Pass on what a task reports, and at its end the rest of its size."""
+    _running.advance, _running.done = report, 0
+    yield
+    report(max(0, size - _running.done))
+
+
+class _Call:
+    """A function and its item, which Dask must neither look into nor hash."""
+
+    def __init__(self, function: Callable[..., Any], item: Any, size: float, host: Host) -> None:
+        self.function, self.item, self.size, self.host = function, item, size, host
+
+    def __dask_tokenize__(self) -> str:
+        return uuid.uuid4().hex
+
+
+def _run(calls: list[_Call], *partitions: Any) -> list[Any]:
+    (call,) = calls
+    with call.host() as report, reporting(report, call.size):
+        return [call.function(call.item, *partitions)]
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is known of a set of tasks before they run."""
+
+    label: str
+    memory: int  # the peak of one task, in bytes
+    sizes: Sequence[float] | None = None  # each task's share of the work, for progress; None: not shown
+    unit: str = "tasks"
+    result: int = 0  # the size of a partial sum, several of which wait to be added
+
+    def alone(self) -> "Step":
+        """For one short task with the same needs."""
+        return Step(self.label, self.memory)
+
+
+class Tasks(ABC):
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
+
+    @abstractmethod
+    def check(self, step: Step, count: int) -> None:
+        """Refuse a step of `count` tasks that the memory cannot hold."""
+
+    def everywhere(self, function: Callable[[], Result]) -> dict[str, Result]:
+        """The function's result in each other process that runs tasks, by its name."""
+        return {}
+
+    @abstractmethod
+    def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any: ...
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item], step: Step) -> list[Result]:
+        if not items:
+            return []
+        return list(self._finish(step, len(items), lambda host: mapped(function, items, step, host)))
+
+    def map_partitions(self, function: Callable[[int, Any], Result], bag: Any, step: Step) -> list[Result]:
+        """Call the function with the number and the content of each partition of a user's bag."""
+        numbers = range(bag.npartitions)
+        return list(self._finish(step, len(numbers), lambda host: mapped(function, numbers, step, host, bag)))
+
+    def fold(
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        combine: Callable[[Result, Result], Result],
+        step: Step,
+        then: Callable[[Result], Any] | None = None,
+    ) -> Any:
+        """Combine the results in pairs, in an order that depends on their number alone.
+
+        `then` takes the total where it is, so that only its own small result comes to the client.
+        """
+
+        def graph(host: Host) -> Any:
+            add = functools.partial(functools.reduce, combine)
+            total = mapped(function, items, step, host).reduction(add, add, split_every=2, name="sum")
+            return total.apply(_Then(then, host)) if then else total
+
+        return self._finish(step, len(items), graph)
+
+    def one(self, function: Callable[[], Result], step: Step) -> Result:
+        return self.map(lambda _: function(), [None], step)[0]
+
+    def _finish(self, step: Step, count: int, graph: Callable[[Host], Any]) -> Any:
+        self.check(step, count)
+        with metered(
+            step.label, sum(step.sizes or ()), step.unit, self.quiet or step.sizes is None
+        ) as report:
+            return self._compute(step, count, graph, report)
+
+
+class _Then(_Call):
+    def __init__(self, function: Callable[..., Any], host: Host) -> None:
+        super().__init__(function, None, 0, host)
+
+    def __call__(self, total: Any) -> Any:
+        return _run([_Call(self.function, total, 0, self.host)])[0]
+
+
+def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, *bags: Any) -> Any:
+    """The bag with one task for each item."""
+    sizes = step.sizes or [0] * len(items)
+    calls = [_Call(function, item, size, host) for item, size in zip(items, sizes, strict=True)]
+    return dask.bag.from_sequence(calls, partition_size=1).map_partitions(_run, *bags)

@@ -1,0 +1,44 @@
+"""Runs tasks on this process's threads, as many at once as the memory budget holds."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import nullcontext
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from rsv_stream.stages import memory
+from rsv_stream.stages.tasks import Advance, Host, Step, Tasks
+
+
+class ThreadTasks(Tasks):
+    def __init__(self, workers: int, budget: int, quiet: bool) -> None:
+        super().__init__(quiet)
+        self.workers, self.budget = workers, budget
+        self._blas = ThreadpoolController()
+
+    def check(self, step: Step, count: int) -> None:
+        memory.refuse_unless_within(self.budget, memory.peak(step, count, 1), step.label, "--memory")
+
+    def at_once(self, step: Step, count: int) -> int:
+        fitting = (
+            many for many in range(self.workers, 0, -1) if memory.peak(step, count, many) <= self.budget
+        )
+        return next(fitting, 1)
+
+    def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
+        abandoned = threading.Event()
+
+        def report(amount: float) -> None:
+            if abandoned.is_set():
+                raise CancelledError
+            advance(amount)
+
+        # BLAS keeps to one thread in a task, or the order of its sums would depend on the machine.
+        with self._blas.limit(limits=1), ThreadPoolExecutor(self.at_once(step, count)) as pool:
+            try:
+                work = graph(lambda: nullcontext(report))
+                return work.compute(scheduler=pool, optimize_graph=False)
+            finally:
+                abandoned.set()  # leaving the pool waits for its tasks, so none writes after the lock is gone

@@ -1,0 +1,122 @@
+"""The main job."""
+
+import dataclasses
+import os
+from collections import Counter
+from typing import Any
+
+from rsv_stream.errors import RsvError
+from rsv_stream.model.model import Model
+from rsv_stream.settings import Settings, flag
+from rsv_stream.stages import holdings
+from rsv_stream.stages.build import build_model
+from rsv_stream.stages.encode import encode_inputs
+from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
+from rsv_stream.stages.job import Job, warn
+from rsv_stream.stages.opening import open_job
+from rsv_stream.stages.progress import amount
+from rsv_stream.stages.repair import mending, verify
+from rsv_stream.stages.vocabulary import read_wordlist, store_wordlist
+from rsv_stream.store.arrays import DamageError
+from rsv_stream.store.corpus import StoredCorpus
+from rsv_stream.store.locks import writing
+from rsv_stream.store.run import Run
+
+
+def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
+    """Turn a corpus into word vectors, in the folder or at the URL `run`, and return the model.
+
+    `corpus` is a path, glob or URL, a list of those, a Dask bag, any iterable of strings or token lists,
+    or None for the text that the run holds. The settings are the flags of `rsv train`, with underscores.
+    The current Dask client does the work, if there is one.
+    """
+    chosen = Settings.of(settings)
+    inputs = None if corpus is None else gather(corpus, chosen)
+    if inputs is None:
+        stored = holdings.stored_text(Run.open(run)).settings
+        refuse_other_tokens(stored, {name: getattr(chosen, name) for name in stored if name in settings})
+        chosen, named = dataclasses.replace(chosen, **stored), chosen.tokenizer
+    words = read_wordlist(chosen)
+    with open_job(run, chosen, inputs.sources if inputs else ()) as job:
+        if inputs is None:
+            job.named_tokenizer = named
+        text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
+        return finish(job, text, store_wordlist(job.run, words) if words else None)
+
+
+def refuse_other_tokens(stored: dict[str, Any], given: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if stored[name] != value:
+            raise RsvError(
+                f"the run's text was tokenised with {flag(name)} set to {stored[name]}, not {value}: "
+                "to change that, train from the corpus again"
+            )
+
+
+def _read(job: Job, inputs: Inputs) -> StoredCorpus:
+    try:
+        held = holdings.held_corpus(job.run)
+    except DamageError:
+        if not job.settings.overwrite:
+            raise RsvError(
+                f"the list of the text in {job.run.name} is damaged: --overwrite makes it anew"
+            ) from None
+        held = None
+    at_stake = holdings.at_stake(job.run, held)
+    holdings.refuse_to_drop(job, holdings.unaccounted(at_stake, inputs.sources))
+    with job.timed("read"):
+        corpus = StoredCorpus(
+            job.settings.group("tokens"), encode_inputs(job, inputs, held.texts if held else [])
+        )
+    if held and held.part == corpus.part:
+        del job.seconds["read"]
+    if not corpus.tokens:
+        raise no_text([source.name for source in corpus.sources])
+    dropped = holdings.unaccounted(at_stake, corpus.sources)
+    holdings.refuse_to_drop(job, dropped)
+    _warn_of_odd_sources(corpus)
+    corpus.write(job.run)
+    if not dropped:  # else the old text stays until there is a model of the new
+        holdings.publish_text(job, corpus)
+    return corpus
+
+
+def _warn_of_odd_sources(corpus: StoredCorpus) -> None:
+    copies = Counter(source.digest for source in corpus.sources if source.tokens)
+    if repeated := [source.name for source in corpus.sources if copies[source.digest] > 1]:
+        warn(f"some files hold the same text, and each copy counts: {listing(repeated)}")
+    if empty := [source.name for source in corpus.sources if not source.tokens]:
+        warn(f"there is no text in {listing(empty)}")
+
+
+def finish(job: Job, corpus: StoredCorpus, wordlist: str | None) -> Model:
+    """Build the model of this text, and make it the run's."""
+    run = job.run
+    # The model is always checked, so that a job never ends well with a damaged result.
+    verify(
+        job,
+        corpus,
+        run.parts() if job.settings.verify else [part for part in [run.root().get("model")] if part],
+    )
+    part = mending(job, corpus, lambda: build_model(job, corpus, wordlist))
+    holdings.publish_model(job, corpus, part)
+    _summarise(job, run.need(part))
+    return Model(run)
+
+
+def _summarise(job: Job, record: dict[str, Any]) -> None:
+    theta = f", {record['transform']['family']} θ = {record['theta']:.3g}" if record["theta"] else ""
+    job.say(
+        f"{job.run.name}: {record['words']:,} words × {record['dim']} dimensions from "
+        f"{amount(record['tokens'], 'tokens')} (minimum count {record['min_count']}, "
+        f"{record['contexts']:,} contexts{theta})"
+    )
+    if record["skipped"]:
+        warn(f"skipped {record['skipped']:,} bad records or files, such as: {record['problems'][0]}")
+
+
+def slim(run: str | os.PathLike[str], force: bool = False) -> None:
+    """Remove a run's text and counts. Its model still answers, but can no longer be retrained or updated."""
+    opened = Run.open(run)
+    with writing(opened, force):
+        holdings.keep_only_model(opened)

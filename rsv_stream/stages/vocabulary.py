@@ -1,0 +1,178 @@
+"""token ids → vocabulary. Types are summed in partitions of their hashes, so no task holds them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from rsv_stream.corpus.normalise import normalise
+from rsv_stream.errors import RsvError
+from rsv_stream.method.strings import Index, Strings
+from rsv_stream.settings import Settings
+from rsv_stream.sparse import Array
+from rsv_stream.stages import memory
+from rsv_stream.stages.job import Job, warn
+from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
+from rsv_stream.stages.tasks import Step
+from rsv_stream.store.corpus import StoredCorpus, StoredSegment
+from rsv_stream.store.run import Record, Run, part_name
+from rsv_stream.store.words import pack
+
+_KEYS = 1 << 32  # a type's key is the top half of its hash
+_BYTES_PER_TYPE = 32  # long strings weigh more
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    part: str
+    words: int
+    min_count: int
+
+
+@dataclass(frozen=True)
+class _Rule:
+    min_count: int
+    max_words: int | None
+    wordlist: str | None  # the part that holds a fixed list
+
+
+def default_min_count(tokens: int) -> int:
+    """5 up to ten million tokens and the paper's 100 from a billion, with a power law between."""
+    return int(round(5 * 20 ** np.clip(np.log10(max(tokens, 1) / 1e7) / 2, 0, 1)))
+
+
+def read_wordlist(settings: Settings) -> list[str] | None:
+    """The first field of each line, so that an exported vocabulary will do."""
+    if settings.vocabulary is None:
+        return None
+    try:
+        content = Path(settings.vocabulary).expanduser().read_bytes()
+        content = content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        ).encode()
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise RsvError(f"cannot read the vocabulary {settings.vocabulary}: {cause}") from None
+    fields = (line.split()[0].decode() for line in content.splitlines() if line.strip())
+    words = {normalise(word, settings.lowercase, settings.fold_numbers) for word in fields} - {"<s>", "</s>"}
+    if not words:
+        raise RsvError(f"the vocabulary {settings.vocabulary} is empty: it needs a word on each line")
+    return sorted(words)
+
+
+def store_wordlist(run: Run, words: list[str]) -> str:
+    part = part_name("wordlist", words)
+    run.write(part, {}, {"words": pack(words)})
+    return part
+
+
+def build_vocabulary(job: Job, corpus: StoredCorpus, wordlist: str | None) -> Vocabulary:
+    settings = job.settings
+    min_count = settings.min_count or (0 if wordlist else default_min_count(corpus.tokens))
+    if settings.min_count is None and not wordlist:
+        job.say(f"minimum count {min_count}, chosen for {corpus.tokens:,} tokens (--min-count sets it)")
+    rule = _Rule(min_count, settings.max_words, wordlist)
+    part = part_name("vocabulary", corpus.content, min_count, settings.max_words, wordlist)
+    record = job.stage("vocabulary", part, lambda: _build(job, part, corpus.segments, rule))
+    if not record["words"]:
+        raise RsvError(
+            f"no word occurs {min_count} times or more (the most frequent: {record['highest']:,}): "
+            "lower --min-count, or give more text"
+        )
+    if record["unseen"]:
+        warn(f"{record['unseen']:,} words of the vocabulary never occur, so their vectors mean nothing")
+    return Vocabulary(part, record["words"], min_count)
+
+
+def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) -> Record:
+    leaves = [[Piece(each.key, 0, _KEYS, _weight(each.types, each.type_bytes))] for each in segments]
+    keys = [segment.key for segment in segments]
+    merge = partial(_tally, job.run, None)
+    tree = MergeTree(job, ("types", keys), len(leaves), lambda _: leaves, partition_edges, merge, _step)
+    top, scratch = tree.top(), part_name("partial", part, keys)
+    merges = [
+        Merge.of(f"{scratch}/{start}", start, stop, top) for start, stop in pairwise(partition_edges(top))
+    ]
+    records = job.tasks.map(partial(_tally, job.run, rule), merges, _step(merges))
+    kept = [piece for record in records for piece in pieces_of(record)]
+    step = Step("vocabulary", memory.ranking(sum(piece.size for piece in kept)))
+    record = job.tasks.one(partial(_rank, job.run, part, kept, rule), step)
+    tree.remove()
+    job.run.remove(scratch)
+    return {
+        **record,
+        "types": sum(each["types"] for each in records),
+        "highest": max(each["highest"] for each in records),
+    }
+
+
+def _weight(types: int, size: int) -> int:
+    return types + size // _BYTES_PER_TYPE
+
+
+def partition_edges(group: Sequence[Series], share: float = 1) -> list[int]:
+    count = -(-sum(piece.size for series in group for piece in series) // memory.PARTITION_TYPES)
+    return [number * _KEYS // count for number in range(count + 1)]
+
+
+def _step(merges: Sequence[Merge]) -> Step:
+    sizes = [
+        sum(
+            piece.size
+            * (min(piece.stop, merge.stop) - max(piece.start, merge.start))
+            // (piece.stop - piece.start)
+            for series in merge.inputs
+            for piece in series
+        )
+        for merge in merges
+    ]
+    return Step("vocabulary", memory.tallying(), sizes, "types")
+
+
+def _within(text: Array, counts: Array, merge: Merge) -> tuple[Array, Array]:
+    types = Strings.of(text)
+    keys = types.hashes >> np.uint64(32)
+    is_word = np.diff(types.starts) > 1  # the empty type is the sentence boundary
+    rows = np.flatnonzero((keys >= merge.start) & (keys < merge.stop) & is_word)
+    return types.take(rows), counts[rows]
+
+
+def _tally(run: Run, rule: _Rule | None, merge: Merge) -> Record:
+    """Sum one partition's counts. At the top of the tree, where they are final, the rule picks the words."""
+
+    def make() -> Record:
+        keys = [piece.key for series in merge.inputs for piece in series]
+        parts = [_within(run.read(f"{key}/types"), run.read(f"{key}/counts"), merge) for key in keys]
+        listed = run.read(f"{rule.wordlist}/words") if rule and rule.wordlist else None
+        if listed is not None:
+            parts.append(_within(listed, np.zeros(len(listed), np.int64), merge))
+        types = Strings.of(np.concatenate([text for text, _ in parts]))
+        rows, numbers = types.distinct()
+        counts = np.zeros(len(rows), np.int64)
+        np.add.at(counts, numbers, np.concatenate([amounts for _, amounts in parts]))
+        summary = {"types": int(np.count_nonzero(counts))}
+        if listed is not None:
+            wanted = Index(Strings.of(listed)).find(types)[rows] >= 0
+            rows, counts = rows[wanted], counts[wanted]
+        summary["highest"] = int(counts.max(initial=0))
+        if rule:
+            least = rule.min_count
+            if rule.max_words and rule.max_words < len(counts):
+                least = max(least, np.partition(counts, -rule.max_words)[-rule.max_words])
+            rows, counts = rows[counts >= least], counts[counts >= least]
+        text, key = types.take(rows), f"{merge.key}/piece"
+        run.write(key, {}, {"types": text, "counts": counts})
+        return {**summary, "pieces": [Piece(key, merge.start, merge.stop, _weight(len(rows), len(text)))]}
+
+    return run.once(merge.key, make)
+
+
+def _rank(run: Run, part: str, pieces: Sequence[Piece], rule: _Rule) -> Record:
+    types = Strings.of(np.concatenate([run.read(f"{piece.key}/types") for piece in pieces]))
+    counts = np.concatenate([run.read(f"{piece.key}/counts") for piece in pieces])
+    order = types.falling(counts)[: rule.max_words]
+    run.write_arrays(part, {"words": types.take(order), "frequencies": counts[order]})
+    return {"words": len(order), "unseen": int((counts[order] == 0).sum())}

@@ -1,0 +1,83 @@
+"""The list of a run's encoded text: its sources, and the segments that hold their tokens."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from rsv_stream.store.run import Record, Run, part_name
+
+
+@dataclass(frozen=True)
+class StoredSource:
+    name: str
+    size: int | None
+    stamp: str | None  # None: it cannot be read again and known to be the same
+    digest: str  # of its tokens, however they were cut
+    tokens: int
+    sentences: int
+    parsed: bool
+
+
+@dataclass(frozen=True)
+class StoredSegment:
+    key: str
+    length: int  # tokens and boundaries
+    types: int
+    type_bytes: int
+    continues: bool  # its last sentence goes on in the next segment
+
+
+@dataclass(frozen=True)
+class StoredText:
+    """One part: a large source, or many small ones."""
+
+    part: str
+    settings: dict[str, Any]  # the input settings it was read with
+    sources: list[StoredSource]
+    segments: list[StoredSegment]
+    skipped: int
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class StoredCorpus:
+    settings: dict[str, Any]  # the token settings
+    texts: list[StoredText]
+
+    @classmethod
+    def read(cls, run: Run, part: str) -> Self:
+        record = run.need(part)
+        return cls(record["settings"], [_text(text) for text in record["texts"]])
+
+    def write(self, run: Run) -> None:
+        run.write(self.part, asdict(self))
+
+    @property
+    def part(self) -> str:
+        return part_name("corpus", [(text.part, text.skipped) for text in self.texts])
+
+    @property
+    def content(self) -> str:
+        """The same for the same tokens, whatever their files are called and however they are cut."""
+        return part_name("content", sorted(source.digest for source in self.sources if source.tokens))
+
+    @property
+    def sources(self) -> list[StoredSource]:
+        return [source for text in self.texts for source in text.sources]
+
+    @property
+    def segments(self) -> list[StoredSegment]:
+        return [segment for text in self.texts for segment in text.segments]
+
+    @property
+    def tokens(self) -> int:
+        return sum(source.tokens for source in self.sources)
+
+    @property
+    def parts(self) -> list[str]:
+        return [self.part, *(text.part for text in self.texts)]
+
+
+def _text(record: Record) -> StoredText:
+    sources = [StoredSource(**source) for source in record["sources"]]
+    segments = [StoredSegment(**segment) for segment in record["segments"]]
+    return StoredText(**{**record, "sources": sources, "segments": segments})
