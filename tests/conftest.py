@@ -42,3 +42,16 @@ def rsv(capfd):
         return Result(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    """Shrink the tasks of this process, so that a small corpus has many blocks, pieces and merge levels."""
+    from rsv_stream.method import blocks
+    from rsv_stream.stages import memory
+
+    sizes = {"SEGMENT_TOKENS": 2000, "PARTITION_TYPES": 400, "PIECE_ENTRIES": 900, "MERGE_ENTRIES": 2500}
+    for name, size in (sizes | {"FAN_IN": 3}).items():
+        monkeypatch.setattr(memory, name, size)
+    monkeypatch.setattr(blocks, "MOST_ENTRIES", 4000)
+    monkeypatch.setattr(blocks, "MOST_WORDS", 128)
