@@ -26,7 +26,7 @@ def compression_of(opening: bytes) -> str | None:
     return next((name for name, signature in _SIGNATURES.items() if signature.match(opening)), None)
 
 
-def _decompressor(compression: str) -> tuple[Any, type[Exception]]:
+def _decompressor(compression: str) -> tuple[Any, Any]:
     """A decompressor for one member, stream or frame, and the error that it raises."""
     if compression == "gzip":
         from isal import igzip_lib
@@ -44,7 +44,7 @@ def _decompressor(compression: str) -> tuple[Any, type[Exception]]:
         from compression import zstd
     else:
         from backports import zstd
-    long_window = {zstd.DecompressionParameter.window_log_max: 31}  # as written by `zstd --long=31`
+    long_window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # zstd --long=31
     return zstd.ZstdDecompressor(options=long_window), zstd.ZstdError
 
 
@@ -52,6 +52,13 @@ def _feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         for offset in range(0, len(chunk), _FEED):
             yield chunk[offset : offset + _FEED]
+
+
+def _at_least(feeds: Iterator[bytes], count: int) -> bytes:
+    data = b""
+    while len(data) < count and (more := next(feeds, None)):
+        data += more
+    return data
 
 
 def decompress(chunks: Iterable[bytes], compression: str, name: str, offset: int = 0) -> Iterator[bytes]:
@@ -64,8 +71,8 @@ def decompress(chunks: Iterable[bytes], compression: str, name: str, offset: int
             if member is None:
                 if not (data := data.lstrip(b"\0")):  # padding
                     break
-                while len(data) < _HEADER and (more := next(feeds, None)):
-                    data, offset = data + more, offset + len(more)
+                more = _at_least(feeds, _HEADER - len(data))
+                data, offset = data + more, offset + len(more)
                 member, failure = _decompressor(compression)
             try:
                 content = member.decompress(data, _YIELD)

@@ -15,7 +15,7 @@ _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
 
 # What cannot be decoded becomes a lone surrogate. That is invalid UTF-8, so it is found with its line later.
 _AS_SURROGATE = "rsv_stream.surrogate"
-codecs.register_error(_AS_SURROGATE, lambda error: ("\ud800", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_AS_SURROGATE, lambda error: ("\ud800", error.end))
 
 
 def encoding_of(opening: bytes, given: str | None) -> str:

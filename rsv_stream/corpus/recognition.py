@@ -8,6 +8,8 @@ from rsv_stream.corpus.file import CorpusFile
 
 _PROLOGUE = rb"\s*+(?:(?:<\?xml[^>]*+>|<!DOCTYPE[^>]*+>|<!--(?>.*?-->))\s*+)*+"
 _JSON_OBJECT = rb'\{\s*"(?:[^"\\\n]|\\.)*+"\s*:\s*(?:["\[{]|(?:-?\d[\d.eE+-]*|true|false|null)\s*[,}])'
+_CONLL_ROW = rb"\d+(?:[-.]\d+)?(?:\t[^\t\n]*+){5}\t(?:\d+|_)\t[^\t\n]"
+_STRAY_LINES = rb"\s*+(?:[^\n]*+\n\s*+){1,3}?"
 _TREE_OPENING = rb"(?:\(\s*+(?:[^\s()]++\s*+)?)"
 
 # The first that matches the head wins. Each asks for more than prose could begin with by chance.
@@ -20,13 +22,17 @@ _FORMATS = [
         ("wikiextractor", rb'\s*\{"(?=[^\n]{0,999}"url": ?"[^"\n]*\?curid=)(?=[^\n]*"title":)[^\n]*"text":'),
         ("sgml", _PROLOGUE + rb"(?:<[A-Z]\w*+[^<>]*+>\s*+)?(?i:<DOC(?:\s[^<>]*+)?>\s*<)"),
         ("jsonl", rb"\s*" + _JSON_OBJECT),
-        ("jsonl", rb"\s*+\{[^\n]*+\n\s*" + _JSON_OBJECT),  # the first record is broken
-        ("conllu", rb"\s*+(?:#[^\n]*+\n\s*+)*+\d+(?:[-.]\d+)?(?:\t[^\t\n]*+){5}\t(?:\d+|_)\t[^\t\n]"),
+        ("conllu", rb"\s*+(?:#[^\n]*+\n\s*+)*+" + _CONLL_ROW),
         ("conllu", rb"\s*+(?:#[^\n]*+\n\s*+)*?# ?(?:sent_id|global\.columns) ?="),
+        # A file whose first lines are broken goes to its reader, which names them.
+        ("jsonl", rb"\s*+(?:\{|//|```)[^\n]*+\n\s*" + _JSON_OBJECT),
+        ("jsonl", _STRAY_LINES + _JSON_OBJECT + rb"[^\n]*+\n" + _JSON_OBJECT),
+        ("conllu", _STRAY_LINES + _CONLL_ROW + rb"[^\n]*+\n" + _CONLL_ROW),
+        ("sgml", _STRAY_LINES + rb"<DOC(?: [^<>]*+)?>\s*<[A-Z]+>"),
     )
 ]
 _TREE = re.compile(rb"\s*+(?:(?:\*x\*|[#;<])[^\n]*+\n\s*+)*+(?=" + _TREE_OPENING + rb"{2})")
-_LEAF = re.compile(rb"\([^\s()a-z][^\s()]*+\s++[^\s()]++\s*+\)")
+_LEAF = re.compile(rb"\(([^\s()]++)\s++[^\s()]++\s*+\)")
 _BRANCH = re.compile(rb"\(\s*+(?:[^\s()]++\s*+)?(?=\()|[)\s]")
 
 _UNPACK = "unpack it and name the folder"
@@ -62,13 +68,15 @@ def _is_tree(head: bytes) -> bool:
     """Whether the text opens with nested brackets in which every word has a tag."""
     if not (opening := _TREE.match(head)):
         return False
-    at, leaves = opening.end(), 0
-    while leaves < 3 and at < len(head):
+    at, evidence = opening.end(), 0
+    while evidence < 9 and at < len(head):
         leaf = _LEAF.match(head, at)
         if not (step := leaf or _BRANCH.match(head, at)):
             return False
-        at, leaves = step.end(), leaves + (leaf is not None)
-    return leaves > 0
+        at = step.end()
+        if leaf:
+            evidence += 1 if leaf[1][:1].islower() else 3  # few treebanks have tags in lower case
+    return evidence >= 3
 
 
 def recognise(file: CorpusFile) -> str:

@@ -49,8 +49,8 @@ def find_sources(
     check_format(settings.format)
     sources: dict[str, Source] = {}
     skipped: list[str] = []
-    for entry in map(os.fspath, corpus):
-        entry = entry.removeprefix("file://")
+    for given in corpus:
+        entry = os.fspath(given).removeprefix("file://")
         found = _remote(entry, skipped) if is_url(entry) else _local(entry, skipped)
         if not found:
             raise RsvError(

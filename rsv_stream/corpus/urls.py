@@ -78,7 +78,7 @@ def _list(url: str) -> list[RemoteFile]:
             raise RsvError(f"{redact(url)} matches no file: check the address")
     else:
         root, found = path, {path: system.info(path)}
-    files = {}
+    files: dict[str, Any] = {}
     for name, info in found.items():
         files |= system.find(name, detail=True) if info["type"] == "directory" else {name: info}
     first, chained, rest = url.partition("::")  # as in zip://*.txt::s3://bucket/texts.zip

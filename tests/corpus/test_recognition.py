@@ -51,3 +51,21 @@ def test_markup_without_a_reader_is_text_only_on_request(tmp_path, content, caus
     with pytest.raises(RsvError, match=cause):
         lines_of(path)
     assert len(lines_of(path, format="text")) == content.count("\n") + 1
+
+
+@pytest.mark.parametrize("stray", ["// exported today", "```jsonl", "Downloading..."])
+@pytest.mark.parametrize(
+    "records",
+    [
+        '{"text": "a"}\n{"text": "b"}',
+        "1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n2\tb\t_\t_\t_\t_\t1\tdep\t_\t_",
+        "<DOC>\n<TEXT>\na\n</TEXT>\n</DOC>",
+    ],
+)
+def test_a_stray_first_line_does_not_turn_records_into_text(tmp_path, stray, records):
+    with pytest.raises(RsvError, match="line 1: "):
+        lines_of(written(tmp_path, f"{stray}\n{records}"))
+
+
+def test_trees_with_tags_in_lower_case(tmp_path):
+    assert lines_of(written(tmp_path, "(S (sn (d El) (n gato)) (v duerme))")) == ["El gato duerme"]

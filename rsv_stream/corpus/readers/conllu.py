@@ -33,6 +33,8 @@ class ConlluReader(RecordReader):
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Parsed]:
         if _COLUMNS.match(file.head):
+            if start:  # the first shard speaks for the file
+                return
             raise BadInput(f"{file.name} is CoNLL-U Plus with columns of its own: convert it to CoNLL-U")
         start, stop = records.align(file, self.layout, start, stop)
         for block in records.blocks(file, self.layout, start, stop):
@@ -54,7 +56,7 @@ def _parse(file: CorpusFile, start: int, block: records.Block) -> Parsed:
             named = _SENTENCE_ID.search(text, sentence, state[0])
             where = f"in sentence {named[1].decode(errors='ignore')}" if named else "in this sentence"
             file.bad_record(file.place(start, line), f"{where}, {_CAUSES[fault]}")
-    _, size, rows = state
+    _, size, rows = state.tolist()
     _, examples, ids = np.unique(names[: 2 * rows, 0], return_index=True, return_inverse=True)
     if len(examples) > _MAX_NAMES:
         raise BadInput(f"{file.name} has over {_MAX_NAMES:,} relations and tags: check columns 4 and 8")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 _MAX_LISTED = 30
 
@@ -15,7 +16,7 @@ def texts_of(value: object, field: str) -> list[str]:
     """A string, each of a list of strings, or nothing for a null. Anything else is a ValueError."""
     if isinstance(value, str):
         return [value]
-    texts = value if isinstance(value, list) else [value]
+    texts: list[Any] = value if isinstance(value, list) else [value]
     if not all(text is None or isinstance(text, str) for text in texts):
         raise ValueError(f"the field {field!r} does not hold text; choose another with --text-field")
     return [text for text in texts if text]

@@ -25,7 +25,8 @@ class ParquetReader(Reader):
         if not _is_direct(file):
             return super().plan(file)
         with _opened(file) as table:
-            sizes = _text_sizes(table, _column(file, table))
+            _column(file, table)  # a wrong field is reported before any work
+            sizes = _group_sizes(table)
         total = max(sum(sizes), 1)
         count = -(-total // file.settings.shard_size)
         edges = [0, *accumulate(sizes)]
@@ -40,7 +41,7 @@ class ParquetReader(Reader):
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[str]:
         with _opened(file) as table:
             column = _column(file, table)
-            sizes = _text_sizes(table, column)
+            sizes = _group_sizes(table)
             total = max(sum(sizes), 1)
             for group in range(start, len(sizes) if stop is None else stop):
                 yield from _read_group(file, table, column, group, sizes[group])
@@ -115,9 +116,9 @@ def _column(file: CorpusFile, table: Any) -> int:
     return names.index(field)
 
 
-def _text_sizes(table: Any, column: int) -> list[int]:
-    groups = map(table.metadata.row_group, range(table.num_row_groups))
-    return [group.column(column).total_uncompressed_size for group in groups]
+def _group_sizes(table: Any) -> list[int]:
+    """Of all columns: asked about one column of a damaged footer, Arrow aborts the process."""
+    return [max(table.metadata.row_group(group).total_byte_size, 0) for group in range(table.num_row_groups)]
 
 
 def _values(array: Any) -> Any:

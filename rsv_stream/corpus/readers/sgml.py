@@ -10,7 +10,7 @@ from rsv_stream.corpus.readers.base import RecordReader
 from rsv_stream.corpus.readers.documents import read_documents
 from rsv_stream.corpus.readers.entities import unescape
 
-_DOC = re.compile(r"<(?i:DOC(?:\s[^<>]*+)?|/DOC\s*+)>")
+_DOC = re.compile(r"<(?i:DOC(?:>|[ \t\n\v\f][^<>]*+>?)|/DOC\s*+>)")  # broken ones too: shards are cut there
 _TEXT = re.compile(r"<(?i:TEXT(?:\s[^<>]*+)?|/TEXT\s*+)>")
 _STORY = re.compile(r"""\stype\s*=\s*["']?story\b""", re.IGNORECASE)
 _BLOCK_TAG = re.compile(
@@ -30,6 +30,8 @@ class SgmlReader(RecordReader):
 
 
 def _text(tag: str, content: str, *, stories_only: bool) -> str:
+    if not tag.endswith(">"):
+        raise ValueError("this <DOC> tag is never closed")
     if stories_only and not _STORY.search(tag):
         return ""
     content = _without_comments(content)

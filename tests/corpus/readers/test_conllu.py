@@ -87,3 +87,10 @@ def test_a_bad_sentence(tmp_path, bad, cause):
     with pytest.raises(RsvError, match=f"corpus, line [4-7]: in sentence b, .*{cause}"):
         lines_of(path, context="tree", shard_size=20)
     assert skipping(path, context="tree") == (["one", "two"], 1)
+
+
+def test_other_columns_are_refused_once_for_the_file(tmp_path):
+    path = written(tmp_path, "# global.columns = ID FORM PARSEME:MWE\n" + sentence(0) * 9)
+    with pytest.raises(RsvError, match="CoNLL-U Plus"):
+        lines_of(path)
+    assert skipping(path, shard_size=50) == ([], 1)

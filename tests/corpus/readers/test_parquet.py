@@ -26,7 +26,7 @@ def test_fineweb(data, tmp_path):
         lines_of(path, text_field="token_count")
 
 
-@pytest.mark.parametrize(("shard_size", "count"), [(1, 10), (10_000, 2), (10**6, 1)])
+@pytest.mark.parametrize(("shard_size", "count"), [(1, 10), (15_000, 2), (10**6, 1)])
 def test_shards_are_runs_of_row_groups(tmp_path, shard_size, count):
     path = saved(tmp_path, {"id": range(1000), "text": TEXTS}, row_group_size=100)
     shards = shards_of(path, shard_size=shard_size)
@@ -63,3 +63,11 @@ def test_damage_is_named(tmp_path):
         lines_of(path)
     assert skipping(path) == (TEXTS[500:], 1)
     assert skipping(saved(tmp_path, {"text": [b"caf\xe9", b"good"]})) == (["good"], 1)
+
+
+def test_no_damage_to_the_footer_ends_the_process(tmp_path):
+    whole = saved(tmp_path, {"text": ["a", "b"]}, store_schema=False).read_bytes()
+    footer = range(len(whole) - 8 - int.from_bytes(whole[-8:-4], "little"), len(whole))
+    damaged = (whole[:at] + bytes([whole[at] ^ 2]) + whole[at + 1 :] for at in footer)
+    results = [skipping(written(tmp_path, content)) for content in damaged]
+    assert all(lines == ["a", "b"] or skipped for lines, skipped in results)

@@ -51,6 +51,7 @@ def test_stories_only(tmp_path):
         (document("x").removesuffix("</DOC>\n"), "never closed"),
         (document("x").replace("</TEXT>", ""), "do not pair up"),
         (document("<!-- x"), "comment"),
+        (document("x").replace(" >", ""), "tag is never closed"),
         ("stray words\n", "outside any document"),
     ],
 )
@@ -61,7 +62,7 @@ def test_a_bad_document(tmp_path, bad, cause):
     assert skipping(path) == skipping(path, shard_size=30) == (["one", "two"], 1)
 
 
-@pytest.mark.parametrize("unit", ["<", "<P ", "<a b=", "<DOC ", "&", "\n ", "<!---->"])
+@pytest.mark.parametrize("unit", ["<", "<P ", "<a b=", "&", "\n ", "<!---->"])
 def test_endless_markup_takes_linear_time(tmp_path, unit):
     assert lines_of(written(tmp_path, document(f"x {unit * 200_000}\n\nend")))[-1] == "end"
 
