@@ -59,7 +59,7 @@ def time_queries(ours, theirs):
 
 
 def time_command(name, command):
-    results = [measure([str(part) for part in command]) for _ in range(COMMANDS)]
+    results = [measure(command) for _ in range(COMMANDS)]
     seconds = statistics.median(result.seconds for result in results)
     peak = max(result.peak_bytes for result in results)
     print(f"whole command, {name:<24} {seconds:8.2f} s  {peak / 1e6:6.0f} MB")

@@ -102,7 +102,7 @@ def _checked(texts: Iterable[Document]) -> Iterator[Document]:
 
 
 def _tokens(text: object, number: int) -> list[str]:
-    tokens = list(text) if isinstance(text, Iterable) else [text]
+    tokens: list[Any] = list(text) if isinstance(text, Iterable) else [text]
     if not all(issubclass(kind, str) for kind in set(map(type, tokens))):
         raise RsvError(f"text {number} ({type(text).__name__}) is neither a string nor a list of strings")
     return tokens

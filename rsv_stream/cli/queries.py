@@ -18,12 +18,11 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 
 
 def open_source(args: argparse.Namespace) -> "WordVectors":
+    from rsv_stream.bilexical.tailored import KIND, load_tailored
     from rsv_stream.model.files import names_run, open_vectors
     from rsv_stream.store.run import Run
 
-    if names_run(args.run) and Run.open(args.run, None).root()["kind"] == "tailored model":
-        from rsv_stream.bilexical.tailored import load_tailored
-
+    if names_run(args.run) and Run.open(args.run, None).root()["kind"] == KIND:
         tailored = load_tailored(args.run)
         return tailored.candidates if args.side == "candidate" else tailored.queries
     if args.side:

@@ -95,7 +95,7 @@ class Model(WordVectors):
             self.settings["context"],
             self.settings["window"],
             len(self),
-            self.settings.get("decay", "harmonic"),
+            self.settings["decay"],
         )
 
     def _counts(self) -> StoredCounts:

@@ -1,9 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 
+from rsv_stream.bilexical.tailored import KIND, write_tailored
 from rsv_stream.cli.output import print_table, shown
 from rsv_stream.model.model import load
+from rsv_stream.store.run import Run
+from rsv_stream.store.words import pack
 
 
 def test_neighbors(rsv, run):
@@ -41,6 +45,20 @@ def test_export_to_a_file_and_to_standard_output(rsv, run, tmp_path):
     assert rsv("export", run, tmp_path / "v.txt").status == 0
     assert rsv("export", run, "-").out == (tmp_path / "v.txt").read_text("utf-8")
     assert rsv("export", run, "-", "--to", "counts").out == "king\tthe\t3\n"
+
+
+def test_both_sides_of_a_tailored_model(rsv, tmp_path):
+    run, rows = Run(tmp_path / "amod"), np.eye(2, dtype=np.float32)
+    record = {"lowercase": True, "fold_numbers": True, "report": {"rank": 2, "queries": {"train": 2}}}
+    arrays = {
+        "query_words": pack(["cat", "dog"]),
+        "queries": rows,
+        "candidate_words": pack(["big", "red"]),
+        "candidates": 2 * rows,
+    }
+    run.publish(KIND, model=write_tailored(run, record, arrays))
+    assert rsv("neighbors", run.name, "Cat").out == "Cat\n  dog  0.000\n"
+    assert rsv("export", run.name, "-", "--side", "candidate").out == "2 2\nbig 2.0 0.0\nred 0.0 2.0\n"
 
 
 @pytest.mark.parametrize(

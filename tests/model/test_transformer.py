@@ -91,7 +91,9 @@ def test_a_grid_search_leaves_no_runs_behind(tmp_path, monkeypatch):
     assert search.best_score_ > 0.95
     assert search.best_estimator_[0].word_vectors_.dim == search.best_params_["rsvvectorizer__dim"]
     assert not list(tmp_path.glob("rsv-*"))
-    assert pickle.loads(pickle.dumps(search)).predict(["The cata catb.", "The carc card."]).tolist() == [0, 1]
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(search)).predict_proba(texts), search.predict_proba(texts)
+    )
 
 
 def test_parameters():

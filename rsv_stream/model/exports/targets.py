@@ -95,7 +95,8 @@ def _refuse_runs(target: str, folders: Iterable[str]) -> None:
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
     """A free name on the same file system. Whatever is left of the draft is removed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # if that is a file, the next step says so more clearly
+        path.parent.mkdir(parents=True)
     with tempfile.TemporaryDirectory(".partial", ".rsv-", path.parent) as folder:
         yield Path(folder, "draft")
 
