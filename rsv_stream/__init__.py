@@ -14,15 +14,19 @@ from rsv_stream.version import VERSION as __version__
 if TYPE_CHECKING:
     from rsv_stream.bilexical.tailoring import tailor
     from rsv_stream.model.model import Model
+    from rsv_stream.stages.merge import merge
     from rsv_stream.stages.train import slim, train
+    from rsv_stream.stages.update import update
 
 _HOMES = {
     "Model": "model.model",
+    "merge": "stages.merge",
     "slim": "stages.train",
     "tailor": "bilexical.tailoring",
     "train": "stages.train",
+    "update": "stages.update",
 }
-__all__ = ["Model", "RsvError", "__version__", "load", "slim", "tailor", "train"]
+__all__ = ["Model", "RsvError", "__version__", "load", "merge", "slim", "tailor", "train", "update"]
 
 
 def load(run: str | os.PathLike[str]) -> "Model":

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from rsv_stream.errors import RsvError
@@ -89,8 +90,10 @@ def _warn_of_odd_sources(corpus: StoredCorpus) -> None:
         warn(f"there is no text in {listing(empty)}")
 
 
-def finish(job: Job, corpus: StoredCorpus, wordlist: str | None) -> Model:
-    """Build the model of this text, and make it the run's."""
+def finish(
+    job: Job, corpus: StoredCorpus, wordlist: str | None, then: Callable[[str], str] | None = None
+) -> Model:
+    """Build the model of this text, and make it the run's; or the model that `then` makes of it."""
     run = job.run
     # The model is always checked, so that a job never ends well with a damaged result.
     verify(
@@ -99,6 +102,7 @@ def finish(job: Job, corpus: StoredCorpus, wordlist: str | None) -> Model:
         run.parts() if job.settings.verify else [part for part in [run.root().get("model")] if part],
     )
     part = mending(job, corpus, lambda: build_model(job, corpus, wordlist))
+    part = then(part) if then else part
     holdings.publish_model(job, corpus, part)
     _summarise(job, run.need(part))
     return Model(run)

@@ -1,0 +1,18 @@
+import argparse
+
+from rsv_stream.cli.options import add_settings, given_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Method settings that are not given are those of the first run."
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="runs that share no text")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="RUN", help="a folder or URL, which may be one of the runs"
+    )
+    add_settings(parser, "method", "running")
+
+
+def run(args: argparse.Namespace) -> None:
+    from rsv_stream.stages.merge import merge
+
+    merge(args.runs, args.output, **given_settings(args))

@@ -1,0 +1,22 @@
+import argparse
+
+from rsv_stream.cli.options import add_settings, given_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Method and token settings that are not given stay as they are in the run."
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument(
+        "corpus",
+        nargs="*",
+        metavar="CORPUS",
+        help="files, folders, globs, URLs, or - for standard input; none: finish an interrupted update",
+    )
+    parser.add_argument("--align", action="store_true", help="rotate the new vectors onto the old ones")
+    add_settings(parser, "input", "running", "tokens", "method")
+
+
+def run(args: argparse.Namespace) -> None:
+    from rsv_stream.stages.update import update
+
+    update(args.run, args.corpus or None, align=args.align, **given_settings(args))

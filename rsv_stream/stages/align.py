@@ -1,0 +1,101 @@
+"""Rotates a model onto an earlier one, so that what was built on the earlier vectors keeps working."""
+
+import operator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rsv_stream.errors import RsvError
+from rsv_stream.method.procrustes import best_rotation, cross_product
+from rsv_stream.method.strings import Index, Strings
+from rsv_stream.settings import Settings
+from rsv_stream.sparse import Array
+from rsv_stream.stages import holdings, memory
+from rsv_stream.stages.job import Job
+from rsv_stream.stages.tasks import Step
+from rsv_stream.store.arrays import CHUNK_BYTES
+from rsv_stream.store.run import Record, Run, part_name
+
+_CHUNKS_A_TASK = 32
+_COPIES = 6  # of a task's rows, counted in float32
+
+Span = tuple[str, int, int]  # an array's name, and whole chunks of its rows
+
+
+def refuse_unalignable(run: Run, settings: Settings) -> None:
+    dim = holdings.model_record(run).get("dim")
+    if dim is None:
+        raise RsvError(f"{run.name} has no model yet, so there is nothing to align to: leave out --align")
+    if dim != settings.dim:
+        raise RsvError(
+            f"--align needs the {dim} dimensions of the old vectors, not {settings.dim}: keep --dim"
+        )
+
+
+def aligned_model(job: Job, old: str, new: str) -> str:
+    """A part of its own, finished but not yet published: `new` stays what its name says, and can be reused."""
+    part = part_name("model", "aligned", new, old)
+    made = job.stage("align", part, lambda: _align(job, _Aligner(job.run, old, new, part)))
+    record = job.run.need(new)
+    seconds = record["stage_seconds"] | {"align": made["seconds"]}
+    job.run.write(part, record | {"aligned": True, "stage_seconds": seconds})
+    return part
+
+
+def _align(job: Job, aligner: "_Aligner") -> Record:
+    run, spans = job.run, list[Span]()
+    for path in run.arrays_below(aligner.new):
+        name, array = path.removeprefix(f"{aligner.new}/"), run.array(path)
+        rows = run.create(f"{aligner.part}/{name}", array.shape, array.read(0, 0).dtype).chunk_rows
+        starts = range(0, array.shape[0], rows * _CHUNKS_A_TASK)
+        spans += [(name, start, min(start + starts.step, starts.stop)) for start in starts]
+    words = sum(run.need(part)["words"] for part in (aligner.old, aligner.new))
+    needs = memory.ranking(words) + _COPIES * _CHUNKS_A_TASK * CHUNK_BYTES
+    vectors = [span for span in spans if span[0] == "vectors"]
+    step = Step(
+        "align", needs, [stop - start for _, start, stop in vectors], "words", 8 * job.settings.dim**2
+    )
+    rotation = job.tasks.fold(aligner.cross, vectors, operator.add, step, _rotation)
+    job.tasks.map(partial(aligner.write, rotation), spans, step.alone())
+    return {}
+
+
+def _rotation(cross: Array) -> Array:
+    if not cross.any():
+        raise RsvError("the new vocabulary shares no word with the old one: leave out --align")
+    return best_rotation(cross)
+
+
+@dataclass(frozen=True)
+class _Aligner:
+    """The tasks of this stage."""
+
+    run: Run
+    old: str
+    new: str
+    part: str
+
+    def cross(self, span: Span) -> Array:
+        """Over those of these words that the old model has too. Its vectors are read a chunk at a time."""
+        _, start, stop = span
+        old_words, new_words = (Strings.of(self.run.read(f"{part}/words")) for part in (self.old, self.new))
+        rows = Index(old_words).find(new_words)[start:stop]
+        moving, old = self.run.read(f"{self.new}/vectors", start, stop), self.run.array(f"{self.old}/vectors")
+        numbers, offsets = np.divmod(rows, old.chunk_rows)
+        cross = np.zeros((moving.shape[1], moving.shape[1]))
+        for number in map(int, np.unique(numbers[rows >= 0])):
+            chunk, within = (
+                old.read(number * old.chunk_rows, (number + 1) * old.chunk_rows),
+                numbers == number,
+            )
+            cross += cross_product(moving[within], chunk[offsets[within]])
+        return cross
+
+    def write(self, rotation: Array, span: Span) -> None:
+        """Whatever lies in the vectors' space turns with them. The rest is copied."""
+        name, start, stop = span
+        values = self.run.read(f"{self.new}/{name}", start, stop)
+        if values.dtype.kind == "f" and values.shape[-1] == len(rotation):
+            values = (values @ rotation).astype(values.dtype)
+        self.run.array(f"{self.part}/{name}").write(values, start)

@@ -1,0 +1,113 @@
+"""Joins runs that were made apart: their encoded text is copied into one run, which is then trained."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from rsv_stream.errors import RsvError
+from rsv_stream.model.model import Model
+from rsv_stream.settings import Settings, flag
+from rsv_stream.stages import holdings, memory
+from rsv_stream.stages.count import refuse_unparsed
+from rsv_stream.stages.inputs import listing
+from rsv_stream.stages.job import Job
+from rsv_stream.stages.opening import open_job
+from rsv_stream.stages.recorded import recorded_method
+from rsv_stream.stages.tasks import Step, advance
+from rsv_stream.stages.train import finish, refuse_other_tokens
+from rsv_stream.store.corpus import StoredCorpus, StoredSegment
+from rsv_stream.store.run import Run
+
+Location = str | os.PathLike[str]
+Held = tuple[Run, StoredCorpus]
+
+
+def merge(runs: Iterable[Location], run: Location, **settings: Any) -> Model:
+    """Join the text of `runs` in `run`, and return the model that training on all of it at once would give.
+
+    `run` may be one of `runs`. The settings of the first run's model hold unless others are given.
+    """
+    opened = [] if isinstance(runs, str | os.PathLike) else [Run.open(location) for location in runs]
+    if not opened:
+        raise RsvError("merge takes a list of runs, and then the run to write")
+    held, asked = [(each, holdings.stored_text(each)) for each in opened], Settings.of(settings)
+    _refuse_mixed_tokens(held)
+    _refuse_shared_text(held)
+    tokens = held[0][1].settings
+    refuse_other_tokens(tokens, {name: getattr(asked, name) for name in tokens if name in settings})
+    method = recorded_method(opened[0], tokens, settings)
+    # Only parts without any text can be in two of the runs.
+    corpus = StoredCorpus(tokens, list({text.part: text for _, own in held for text in own.texts}.values()))
+    refuse_unparsed(corpus, method.settings)
+    with open_job(run, method.settings) as job:
+        job.named_tokenizer = asked.tokenizer
+        _refuse_to_drop(job, corpus)
+        with job.timed("copy"):
+            _copy_texts(job, held)
+        # The text is published only with its model: until then the same command finds its runs as they were.
+        corpus.write(job.run)
+        return finish(job, corpus, method.store_wordlist(job.run))
+
+
+def _refuse_mixed_tokens(held: Sequence[Held]) -> None:
+    first, tokens = held[0][0], held[0][1].settings
+    for run, corpus in held[1:]:
+        for name, value in tokens.items():
+            if corpus.settings[name] != value:
+                raise RsvError(
+                    f"{first.name} was tokenised with {flag(name)} set to {value}, and {run.name} with "
+                    f"{corpus.settings[name]}: train one of them again from its corpus, as the other was"
+                )
+
+
+def _refuse_shared_text(held: Sequence[Held]) -> None:
+    holders: dict[str, Run] = {}
+    for run, corpus in held:
+        texts = {source.digest: source.name for source in corpus.sources if source.tokens}
+        texts |= {text.part: text.sources[0].name for text in corpus.texts if text.segments}
+        if shared := [identity for identity in texts if identity in holders]:
+            names = list(dict.fromkeys(texts[identity] for identity in shared))
+            raise RsvError(
+                f"{run.name} holds text that is already in {holders[shared[0]].name}, and would count twice: "
+                f"{listing(names)}. Leave one run out, and add its other files with `rsv update`"
+            )
+        holders |= dict.fromkeys(texts, run)
+
+
+def _refuse_to_drop(job: Job, corpus: StoredCorpus) -> None:
+    if job.settings.overwrite:
+        return
+    held, digests = holdings.held_corpus(job.run), {source.digest for source in corpus.sources}
+    sources = held.sources if held else []
+    if lost := [source.name for source in sources if source.tokens and source.digest not in digests]:
+        raise RsvError(
+            f"{job.run.name} holds text that this command would drop: {listing(lost)}. "
+            "Name it among the runs to keep that text, or give --overwrite to replace it"
+        )
+
+
+def _copy_texts(job: Job, held: Sequence[Held]) -> None:
+    shards: dict[tuple[Run, str], list[StoredSegment]] = defaultdict(list)
+    for run, corpus in held:
+        for segment in corpus.segments:
+            shards[run, segment.key.rpartition("/")[0]].append(segment)
+    work = [(run, key, segments) for (run, key), segments in shards.items()]
+    sizes = [sum(segment.length for segment in segments) for segments in shards.values()]
+    job.tasks.map(partial(_copy_shard, job.run), work, Step("copy", memory.encoding(), sizes, "tokens"))
+    for _, corpus in held:
+        for text in corpus.texts:
+            job.run.once(text.part, dict)
+
+
+def _copy_shard(target: Run, work: tuple[Run, str, list[StoredSegment]]) -> None:
+    """Through the arrays rather than their files, so that every checksum is tested on the way."""
+    source, key, segments = work
+    for segment in segments:
+        if target.record(segment.key) is None:
+            record = source.need(segment.key)
+            arrays = {path.rpartition("/")[2]: source.read(path) for path in source.arrays_below(segment.key)}
+            target.write(segment.key, record, arrays)
+        advance(segment.length)
+    target.once(key, lambda: source.need(key))

@@ -1,0 +1,102 @@
+"""Adds text to a run. The old text is taken as it is stored, and everything after the reading is redone."""
+
+import dataclasses
+import os
+from functools import partial
+from typing import Any
+
+from rsv_stream.corpus.shards import plan_shards
+from rsv_stream.errors import RsvError
+from rsv_stream.model.model import Model
+from rsv_stream.settings import Settings
+from rsv_stream.stages import holdings
+from rsv_stream.stages.additions import Additions, read_additions, without_outdated
+from rsv_stream.stages.align import aligned_model, refuse_unalignable
+from rsv_stream.stages.count import refuse_unparsed
+from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
+from rsv_stream.stages.job import Job, warn
+from rsv_stream.stages.opening import open_job
+from rsv_stream.stages.recorded import recorded_method
+from rsv_stream.stages.train import finish, refuse_other_tokens
+from rsv_stream.store.corpus import StoredCorpus
+from rsv_stream.store.run import Run
+
+
+def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = False, **settings: Any) -> Model:
+    """Add a corpus to a run, and return the model that training on all of its text at once would give.
+
+    `corpus` is what `train` takes; None finishes an update that was interrupted. The model's own settings
+    hold unless others are given. `align` rotates the new vectors onto the old ones.
+    """
+    opened, asked = Run.open(run), Settings.of(settings)
+    held = holdings.stored_text(opened)
+    refuse_other_tokens(
+        held.settings, {name: getattr(asked, name) for name in held.settings if name in settings}
+    )
+    method = recorded_method(opened, held.settings, settings)
+    if align:
+        refuse_unalignable(opened, method.settings)
+    inputs = None if corpus is None else gather(corpus, method.settings)
+    if inputs and held.settings["tokenizer"] and not asked.tokenizer:
+        raise RsvError(
+            f"the text of {opened.name} was split by a tokeniser that is imported only when it is named: "
+            f"give --tokenizer {held.settings['tokenizer']}"
+        )
+    with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
+        job.named_tokenizer = asked.tokenizer
+        held = holdings.stored_text(job.run)  # again, now that no other job can change it
+        if inputs and "format" not in settings:
+            _keep_tokens_format(job, held, inputs)
+        grown = _grown(job, held, inputs)
+        onto = partial(aligned_model, job, job.run.root().get("model")) if align else None
+        return finish(job, grown, method.store_wordlist(job.run), onto)
+
+
+def _keep_tokens_format(job: Job, held: StoredCorpus, inputs: Inputs) -> None:
+    """`auto` never picks `tokens`, so it would split the new text otherwise than the old."""
+    if all(text.settings["format"] == "tokens" for text in held.texts) and all(
+        shard.format in ("auto", "text") for shard in plan_shards(inputs.sources[0], job.settings)[:1]
+    ):
+        job.say("--format tokens, as for the text that the run holds (--format text reads prose)")
+        job.settings = dataclasses.replace(job.settings, format="tokens")
+
+
+def _grown(job: Job, held: StoredCorpus, inputs: Inputs | None) -> StoredCorpus:
+    kept, additions = held.texts, Additions([], [])
+    if inputs:
+        with job.timed("read"):
+            additions = read_additions(job, inputs, kept)
+            kept = without_outdated(job, kept, additions, inputs)
+            if len(kept) < len(held.texts):  # files that were stored with a changed one are new again
+                additions = read_additions(job, inputs, kept)
+    corpus = StoredCorpus(held.settings, [*kept, *additions.texts])
+    if not any(source.tokens for source in additions.sources) and len(kept) == len(held.texts):
+        _refuse_unless_unfinished(job, held, additions)
+        return held
+    if not corpus.tokens:
+        raise no_text([source.name for source in corpus.sources])
+    refuse_unparsed(corpus, job.settings)
+    if additions.repeated:
+        warn(f"already in the run, and not counted again: {listing(additions.repeated)}")
+    if empty := [source.name for source in additions.sources if not source.tokens]:
+        warn(f"there is no text in {listing(empty)}")
+    corpus.write(job.run)
+    if len(kept) == len(held.texts):  # else the old text stays until there is a model of the new
+        holdings.publish_text(job, corpus)
+    return corpus
+
+
+def _refuse_unless_unfinished(job: Job, held: StoredCorpus, additions: Additions) -> None:
+    """With nothing to add, the only work there can be is a model of text that was added earlier."""
+    if holdings.model_record(job.run).get("corpus") != held.part:
+        if additions.repeated:
+            warn(f"already in the run, and not counted again: {listing(additions.repeated)}")
+        job.say("finishing the model of the text that the run holds")
+    elif additions.repeated:
+        raise RsvError(
+            f"nothing to add, since all of this is already in the run: {listing(additions.repeated)}"
+        )
+    elif additions.sources:
+        raise no_text([source.name for source in additions.sources])
+    else:
+        raise RsvError(f"{job.run.name} has no interrupted update to finish: name the text to add")
