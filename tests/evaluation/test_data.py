@@ -97,6 +97,8 @@ def test_a_treebank_gives_its_words_only(file):
         (read_similarity, "a b 1\nc d nan\n", "line 2"),
         (read_similarity, "a,b,1\nc,,2\ne,f,3\n", "line 2"),
         (read_similarity, "a b 1\nnew york city 2\ne f 3\n", "line 2"),
+        (read_similarity, "a b n/a\nc d 1\n", "line 1"),
+        (read_similarity, "a,b,\nc,d,1\n", "line 1"),
         (read_similarity, "a b c d\n", "no rated pairs"),
         (read_similarity, "", "no rated pairs"),
         (read_similarity, b"a b 1\ncaf\xe9 b 2\n", "line 2: not UTF-8"),

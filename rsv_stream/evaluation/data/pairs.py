@@ -11,6 +11,7 @@ from rsv_stream.evaluation.data.sentences import Row
 from rsv_stream.evaluation.data.text import named_files, numbered_lines
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
+_HEADING = re.compile(r"(?!(nan?|n/a|null|none|inf|infinity)$|.*\d[.,]\d)[^\W\d].*", re.I)  # no broken rating
 _WORD_CLASS = re.compile(r".+-[nvj]")  # as in the lemma form of MEN
 _EXPECTED = "each line needs two words and a rating, with tabs, commas, semicolons or spaces between"
 
@@ -35,7 +36,7 @@ def _read_pairs(path: Path) -> list[RatedPair]:
         whole = len(fields) > max(second, rating) and fields[first] and fields[second]
         if whole and _NUMBER.fullmatch(fields[rating]):
             pairs.append(RatedPair(fields[first], fields[second], float(fields[rating].replace(",", "."))))
-        elif pairs:  # what stands above the first pair is a title or a header
+        elif pairs or (whole and not _HEADING.fullmatch(fields[rating])):  # titles and headers come first
             raise RsvError(f"{path}, line {number}: {' '.join(fields)[:60]!r} is no rated pair; {_EXPECTED}")
     if all(_WORD_CLASS.fullmatch(word) for pair in pairs for word in (pair.first, pair.second)):
         return [RatedPair(pair.first[:-2], pair.second[:-2], pair.rating) for pair in pairs]

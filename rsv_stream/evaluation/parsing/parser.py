@@ -85,7 +85,8 @@ def _train(
     words = symbols[:, 0].copy()
     hiding = np.where(words == ROOT, 0, _WORD_DROPOUT / (_WORD_DROPOUT + lexicon.counts[words]))
     # Rows drawn from a pool cost far less than fresh random numbers for every hidden unit.
-    masks = (rng.random((4096, len(weights.hidden_bias))) >= _DROPOUT) / np.float32(1 - _DROPOUT)
+    masks = (rng.random((4096, len(weights.hidden_bias))) >= _DROPOUT).astype(np.float32)
+    masks /= 1 - _DROPOUT
     optimiser = Adam(weights, _WORD_RATE, _DECAY)
     batches = max(-(-len(choices) // _BATCH), min(len(choices), 50))
     for epoch in range(epochs):
