@@ -3,8 +3,13 @@
 import codecs
 from collections.abc import Iterable, Iterator
 
-from rsv_stream.corpus.faults import BadInput
+import numpy as np
+from numpy.typing import NDArray
 
+from rsv_stream.corpus.faults import BadInput
+from rsv_stream.jit import kernel
+
+_LINE_FEED, _RETURN = b"\n\r"
 _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -43,12 +48,23 @@ def to_utf8(chunks: Iterable[bytes], encoding: str, name: str) -> Iterator[bytes
         raise BadInput(f"{name} is not {encoding} ({error}): give another --encoding") from None
 
 
+@kernel
+def _replace_returns(data: NDArray[np.uint8], previous: int, out: NDArray[np.uint8]) -> int:
+    size = 0
+    for byte in data:
+        out[np.uint64(size)] = _LINE_FEED if byte == _RETURN else byte
+        size += byte != _LINE_FEED or previous != _RETURN
+        previous = byte
+    return size
+
+
 def with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """CRLF and CR become LF."""
-    after_return = False
+    previous = 0
     for chunk in filter(None, chunks):
-        split_pair = after_return and chunk.startswith(b"\n")
-        after_return = chunk.endswith(b"\r")
-        if split_pair:
-            chunk = chunk[1:]
-        yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
+        if previous == _RETURN or _RETURN in chunk:
+            out = np.empty(len(chunk), np.uint8)
+            yield out[: _replace_returns(np.frombuffer(chunk, np.uint8), previous, out)].tobytes()
+        else:
+            yield chunk
+        previous = chunk[-1]

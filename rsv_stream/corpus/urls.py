@@ -57,6 +57,10 @@ def _file_system(url: str) -> tuple[Any, str]:
         timeout = require("aiohttp", "remote").ClientTimeout(sock_connect=_PATIENCE, sock_read=_PATIENCE)
         client = {"timeout": timeout, "trust_env": True}
         return fsspec.filesystem("http", client_kwargs=client, headers={"Accept-Encoding": "identity"}), url
+    if re.match(r"s3a?://[^/:]*:\S*@", url):
+        raise RsvError(
+            f"{redact(url)}: give S3 keys as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL"
+        )
     return filesystem(url)
 
 
@@ -84,7 +88,7 @@ def _list(url: str) -> list[RemoteFile]:
     first, chained, rest = url.partition("::")  # as in zip://*.txt::s3://bucket/texts.zip
     if "://" not in first:
         first, chained, rest = url, "", ""
-    before = first[: first.rfind(root.strip("/"))] if root.strip("/") else first[: first.index("://") + 3]
+    before = first[: first.rfind(path.strip("/"))] if path.strip("/") else first[: first.index("://") + 3]
     return [
         _described(before + name.lstrip("/") + chained + rest, info, name[len(root) :].split("/"))
         for name, info in sorted(files.items())

@@ -95,3 +95,8 @@ def test_folders_and_globs_of_any_fsspec_store(tail):
     assert [s.name for s in sources] == ["memory://sources-test/a.txt", "memory://sources-test/sub/b.txt"]
     assert len(skipped) == 2
     assert lines_of(f"memory://sources-test{tail}", shard_size=2) == ["one", "two"]
+
+
+def test_a_glob_that_repeats_its_folders_name():
+    fsspec.filesystem("memory").pipe("/wiki/enwiki-1", b"text")
+    assert lines_of("memory://wiki/enwiki-*") == ["text"]

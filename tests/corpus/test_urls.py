@@ -10,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
+from rsv_stream.settings import Settings
 from tests.conftest import skip_outside_ci
 from tests.corpus.reading import lines_of, shards_of, skipping
 
@@ -125,3 +127,14 @@ def test_https_needs_a_trusted_certificate(tmp_path, pytestconfig):
             [sys.executable, "-c", script], env=trusting, cwd=pytestconfig.rootpath
         )
         assert output == b"over tls\n"
+
+
+def test_s3_keys_in_the_url_are_refused_unseen():
+    with pytest.raises(RsvError, match=r"^s3://bucket/a: .*AWS_ACCESS_KEY_ID"):
+        lines_of("s3://key:hunter/2@bucket/a")
+
+
+def test_urls_that_differ_only_in_their_queries_get_names_of_their_own():
+    with serving() as url:
+        sources, _ = find_sources([f"{url}?id=1", f"{url}?id=2", f"{url}?id=1"], Settings())
+    assert [source.name for source in sources] == [url, f"{url} (2)"]
