@@ -71,7 +71,7 @@ def decompress(chunks: Iterable[bytes], compression: str, name: str, offset: int
             if member is None:
                 if not (data := data.lstrip(b"\0")):  # padding
                     break
-                more = _at_least(feeds, _HEADER - len(data))
+                more = _at_least(feeds, _HEADER - len(data)) if compression == "gzip" else b""
                 data, offset = data + more, offset + len(more)
                 member, failure = _decompressor(compression)
             try:
