@@ -1,0 +1,39 @@
+"""The answers of the page's search box, found beforehand: they take less room than the vectors would."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from rsv_stream.evaluation.report.facts import Facts
+from rsv_stream.evaluation.scaling import unit_rows
+from rsv_stream.sparse import Array
+
+_NEIGHBOURS = 10
+_ROWS_AT_ONCE = 128
+
+
+def search_data(facts: Facts) -> dict[str, Any]:
+    """For search.js. `pairs` holds each word's neighbours: a row and a thousandfold cosine, 16 bits each."""
+    count = min(_NEIGHBOURS, len(facts.words) - 1)
+    unit = unit_rows(facts.vectors)
+    pairs = np.concatenate([_nearest(unit, start, count) for start in range(0, len(unit), _ROWS_AT_ONCE)])
+    return {
+        "words": facts.words,
+        "count": count,
+        "pairs": base64.b64encode(pairs.astype("<i2").tobytes()).decode(),
+        "lowercase": facts.model["settings"]["lowercase"],
+        "foldNumbers": facts.model["settings"]["fold_numbers"],
+    }
+
+
+def _nearest(unit: Array, start: int, count: int) -> Array:
+    cosines = unit[start : start + _ROWS_AT_ONCE] @ unit.T
+    np.fill_diagonal(cosines[:, start:], -np.inf)
+    floors = np.partition(cosines, -count, axis=1)[:, -count]
+    pairs = np.empty((len(cosines), count, 2))
+    for found, scores, floor in zip(pairs, cosines, floors, strict=True):
+        rows = np.flatnonzero(scores >= floor)
+        rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]  # among equals, the more frequent first
+        found[:, 0], found[:, 1] = rows, np.round(1000 * scores[rows])
+    return pairs

@@ -1,0 +1,155 @@
+import base64
+import html
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+
+import fsspec
+import numpy as np
+import pytest
+
+import rsv_stream
+from rsv_stream.evaluation.report import facts, neighbours, word_map
+from tests.conftest import skip_outside_ci
+
+ODD = [
+    "</script>",
+    "<!--<script>",
+    "<b>bold</b>",
+    "$x$",
+    r"$\frac$",
+    "$data",
+    "&amp;",
+    '"',
+    "__proto__",
+    "東京",
+]
+WORDS = [*ODD, "café", "<num>", "\x1b[31m", *(f"word{letter}" for letter in "abcdefghijklmnopq")]
+CHROMIUM_FLAGS = [
+    *["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
+    *["--disable-component-update", "--disable-sync"],
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+]
+# Opens the unchanged report in a frame, uses it as a reader would, and prints what it shows.
+READER = """<meta charset="utf-8"><iframe src="report.html"></iframe><pre id="seen"></pre><script>
+onload = () => {
+  const page = frames[0].document, box = page.querySelector("input");
+  const all = (selector) => [...page.querySelectorAll(selector)];
+  const list = () => all("#neighbours li").map((item) => [...item.children].map((part) => part.textContent));
+  const type = (word) => { box.value = word; box.dispatchEvent(new Event("input")); return list(); };
+  const seen = { typed: TYPED.map(type), note: page.querySelector("#note").textContent };
+  type("worda");
+  page.querySelector("#neighbours button").click();
+  seen.clicked = [box.value, list()];
+  seen.map = all("#map text, #map title").map((label) => label.textContent);
+  seen.images = all("img").map((image) => image.naturalWidth > 0);
+  seen.elements = all("script, b").map((element) => element.localName);
+  seen.heading = page.querySelector("h1").textContent;
+  seen.requests = frames[0].performance.getEntriesByType("resource").length;
+  document.querySelector("#seen").textContent = JSON.stringify(seen);
+};
+</script>"""
+
+
+def train(location, words=WORDS, **settings):
+    rng = random.Random(0)
+    sentences = [rng.choices(words, k=6) for _ in range(400)]
+    return rsv_stream.train(sentences, location, **{"dim": 5, "workers": 1, "quiet": True, **settings})
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    train(location := tmp_path_factory.mktemp("report") / "<b>run & $name", contexts=20)
+    return location
+
+
+def in_chromium(folder, typed):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        skip_outside_ci("Chromium is not on PATH")
+    reader = folder / "reader.html"
+    reader.write_text(READER.replace("TYPED", json.dumps(typed).replace("<", r"\u003c")))
+    own = [f"--user-data-dir={folder / 'profile'}", "--allow-file-access-from-files", "--dump-dom"]
+    command = [chromium, *CHROMIUM_FLAGS, *own, reader.as_uri()]
+    shown = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    return json.loads(html.unescape(re.search('<pre id="seen">(.*?)</pre>', shown)[1]))
+
+
+def test_the_page_in_a_browser(rsv, run, tmp_path):
+    assert rsv("report", run, "-o", tmp_path / "report.html").status == 0
+    typed = {**{word: word for word in ODD}, " CAFE\u0301 ": "café", "3.14": "<num>"}
+    seen = in_chromium(tmp_path, [*typed, "constructor", "caf"])
+    model = rsv_stream.load(run)
+
+    def nearest(word):
+        return [[other, pytest.approx(cosine, abs=6e-4)] for other, cosine in model.most_similar(word)]
+
+    def numbers(items):
+        return [[word, float(cosine)] for word, cosine in items]
+
+    *answers, unknown, completed = seen["typed"]
+    assert list(map(numbers, answers)) == list(map(nearest, typed.values()))
+    assert (unknown, completed) == ([], [["café", ""]])
+    assert "not on this page" in seen["note"]
+    assert seen["clicked"][0] == nearest("worda")[0][0]
+    assert numbers(seen["clicked"][1]) == nearest(seen["clicked"][0])
+    assert set(seen["map"]) == {word.replace("\x1b", r"\x1b") for word in WORDS}
+    assert seen["images"] == [True] * 5
+    assert seen["elements"] == ["script", "script"]
+    assert seen["heading"] == str(run)
+    assert seen["requests"] == 0
+
+
+def test_a_slimmed_remote_run_gives_the_same_page(rsv, run, tmp_path):
+    shutil.copytree(run, slimmed := tmp_path / "slimmed")
+    rsv_stream.slim(slimmed)
+    memory = fsspec.filesystem("memory")
+    memory.put(str(slimmed), "/reported", recursive=True)
+    pages = [rsv("report", location, "-o", "-").out for location in (run, "memory://reported")]
+    memory.rm("/reported", recursive=True)
+    assert pages[0].partition("<main>")[2] == pages[1].partition("<main>")[2] != ""
+
+
+@pytest.mark.parametrize(
+    ("settings", "images", "remark"),
+    [
+        ({"preset": "random-indexing"}, 3, "A random projection has none"),
+        ({"transform": "log", "context": "positional"}, 5, "positional"),
+        ({"words": ["a", "b"], "dim": 1}, 5, "2 words"),
+    ],
+)
+def test_other_models(rsv, tmp_path, settings, images, remark):
+    train(tmp_path / "run", **settings)
+    result = rsv("report", tmp_path / "run", "-o", "-")
+    assert (result.status, result.err, result.out.count("<img")) == (0, "", images)
+    assert remark in result.out
+
+
+def test_a_large_model_is_cut_to_its_frequent_words(rsv, run, monkeypatch):
+    monkeypatch.setattr(facts, "WORDS", 15)
+    monkeypatch.setattr(neighbours, "_ROWS_AT_ONCE", 4)
+    page, model = rsv("report", run, "-o", "-").out, rsv_stream.load(run)
+    data = json.loads(re.search('application/json">(.*?)</script>', page)[1])
+    assert data["words"] == model.words[:15]
+    assert "among the 15 most frequent words" in page
+    rows = np.frombuffer(base64.b64decode(data["pairs"]), "<i2").reshape(15, 10, 2)[:, :, 0]
+    for word, found in zip(data["words"], rows, strict=True):
+        expected = [other for other, _ in model.most_similar(word, restrict_vocab=15)]
+        assert [model.words[row] for row in found] == expected
+
+
+def test_a_failure_leaves_the_earlier_page(rsv, run, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (page := tmp_path / "report.html").write_text("earlier")
+    assert "there is no run" in rsv("report", tmp_path / "absent", "-o", page).err
+    monkeypatch.setattr(word_map, "word_map", interrupt)
+    assert rsv("report", run, "-o", page).status == 130
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert 'pip install ".[report]"' in rsv("report", run, "-o", page).err
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
