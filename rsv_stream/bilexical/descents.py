@@ -9,12 +9,13 @@ import scipy.sparse.linalg
 from rsv_stream.bilexical.fobos import TOLERANCE, Fit, minimise
 from rsv_stream.bilexical.likelihood import Likelihood
 from rsv_stream.bilexical.matrices import Factors
-from rsv_stream.bilexical.penalties import L1, L2, Nuclear
+from rsv_stream.bilexical.nuclear import Nuclear
+from rsv_stream.bilexical.penalties import L1, L2
 from rsv_stream.errors import RsvError
 from rsv_stream.sparse import Array
 
 _MOST_TAUS = 24
-_FLATTEST = 1e-12  # stands for the curvature of a feature that is always zero
+_FLATTEST = 1e-6  # of the largest curvature, so that no step blows up what is only rounding
 
 
 def descend(
@@ -49,23 +50,44 @@ def _zero(loss: Likelihood) -> Factors:
     return Factors(np.zeros((loss.queries.shape[1], 0)), np.zeros((loss.candidates.shape[1], 0)))
 
 
-def _curvature(loss: Likelihood) -> Array:
-    """The diagonal of the loss's Hessian at W = 0."""
-    diagonal = np.outer(loss.query_shares @ np.square(loss.queries), np.square(loss.candidates).mean(axis=0))
-    return np.asarray(np.maximum(diagonal, _FLATTEST), loss.queries.dtype)
+def _curvatures(loss: Likelihood) -> tuple[Array, Array]:
+    """The outer product of these two is close to the diagonal of the loss's Hessian."""
+    left, right = (np.square(rows).sum(axis=0) for rows in _weighted_features(loss))
+    return np.maximum(left, _FLATTEST * left.max()), np.maximum(right, _FLATTEST * right.max())
+
+
+def _weighted_features(loss: Likelihood) -> tuple[Array, Array]:
+    """Each word by its weight in the loss. A candidate's goes from even to its observed share on the path."""
+    shares = (loss.counts.sum(axis=0) / loss.counts.sum() + 1 / len(loss.candidates)) / 2
+    centred = loss.candidates - shares @ loss.candidates
+    return loss.queries * np.sqrt(loss.query_shares)[:, None], centred * np.sqrt(shares)[:, None]
+
+
+def _along_principal_axes(loss: Likelihood) -> tuple[Array, Likelihood, Array]:
+    """The loss on axes that make its Hessian nearly diagonal. Turning W leaves its singular values alone.
+
+    Fewer words than features span fewer axes, and the optimum is zero along the rest.
+    """
+    left, right = (
+        np.linalg.eigh(rows.T @ rows)[1][:, -len(rows) :].astype(loss.queries.dtype)
+        for rows in _weighted_features(loss)
+    )
+    return left, loss.with_features(loss.queries @ left, loss.candidates @ right), right
 
 
 def _nuclear(loss: Likelihood, taus: Iterable[float], tolerance: float, rank: int | None) -> Iterator[Fit]:
-    penalty = Nuclear(loss.candidates.shape[1], rank)
-    fit = Fit(_zero(loss), 0, 0, 0, 1 / float(_curvature(loss).max()), converged=True)
+    left, turned, right = _along_principal_axes(loss)
+    penalty = Nuclear(*_curvatures(turned), rank)
+    fit = Fit(_zero(turned), 0, 0, 0, 1.0, converged=True)
     for tau in taus:
-        fit = minimise(loss, penalty, tau, fit.weights, fit.step_size, tolerance)
-        yield fit
+        fit = minimise(turned, penalty, tau, fit.weights, fit.step_size, tolerance)
+        assert isinstance(fit.weights, Factors)
+        yield dataclasses.replace(fit, weights=Factors(left @ fit.weights.left, right @ fit.weights.right))
 
 
 def _l1(loss: Likelihood, taus: Iterable[float], tolerance: float) -> Iterator[Fit]:
     """Most rows and columns of W stay zero, so solve for the others, until no zero wants to move."""
-    curvature = _curvature(loss)
+    curvature = np.outer(*_curvatures(loss)).astype(loss.queries.dtype)
     weights, size = np.zeros_like(curvature), 1.0
     value, gradient = loss.value_and_gradient(weights)
     for tau in taus:
@@ -86,19 +108,9 @@ def _l1(loss: Likelihood, taus: Iterable[float], tolerance: float) -> Iterator[F
 
 
 def _l2(loss: Likelihood, taus: Iterable[float], tolerance: float) -> Iterator[Fit]:
-    """ℓ2 is the same along any axes, and along the principal ones the Hessian is nearly diagonal."""
-    left = _principal_axes(loss.queries * np.sqrt(loss.query_shares)[:, None])
-    right = _principal_axes(loss.candidates)
-    left, right = left.astype(loss.queries.dtype), right.astype(loss.queries.dtype)
-    turned = loss.with_features(loss.queries @ left, loss.candidates @ right)
-    curvature = _curvature(turned)
+    left, turned, right = _along_principal_axes(loss)
+    curvature = np.outer(*_curvatures(turned)).astype(loss.queries.dtype)
     fit = Fit(np.zeros_like(curvature), 0, 0, 0, 1.0, converged=True)
     for tau in taus:
         fit = minimise(turned, L2(curvature + tau), tau, fit.weights, fit.step_size, tolerance)
         yield dataclasses.replace(fit, weights=left @ fit.weights @ right.T)
-
-
-def _principal_axes(rows: Array) -> Array:
-    """As columns. Fewer rows than features span fewer axes, and the optimum is zero along the rest."""
-    precise = rows.astype(np.float64)
-    return np.asarray(np.linalg.eigh(precise.T @ precise)[1][:, -len(rows) :])

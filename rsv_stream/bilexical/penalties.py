@@ -1,14 +1,11 @@
-"""The three penalties ρ, each with its forward-backward step: down the gradient, then ρ's proximal map."""
+"""What the solver asks of a penalty ρ, and the two penalties that treat each entry of W by itself."""
 
 from typing import Any, Protocol
 
 import numpy as np
 
-from rsv_stream.bilexical.matrices import Chain, Factors
+from rsv_stream.bilexical.matrices import Chain
 from rsv_stream.sparse import Array
-
-_SPARE_DIRECTIONS = 8
-_FIRST_ROUNDS = 6  # from W = 0 the directions are random, and a step that missed all would look final
 
 
 class Penalty(Protocol):
@@ -20,43 +17,6 @@ class Penalty(Protocol):
 
     def square(self, weights: Any) -> float:
         """The squared length in which steps are measured."""
-
-
-class Nuclear:
-    """The sum of the singular values, among matrices of at most a given rank.
-
-    A full SVD would cost more than the rest of a step. Successive steps decompose nearly the same matrix, so
-    each does one round of subspace iteration from the directions that the step before found, a few spare ones
-    included. Those span the last iterate, so the step still descends, and it is exact once they settle.
-    """
-
-    def __init__(self, features: int, most: int | None = None) -> None:
-        self._most = most
-        self._random = np.random.default_rng(0)
-        self._directions = self._widened(np.zeros((features, 0)), _SPARE_DIRECTIONS)
-
-    def value(self, weights: Factors) -> float:
-        return float(np.vdot(weights.left, weights.left))  # `left` is U√S
-
-    def square(self, weights: Factors) -> float:
-        return max(0.0, float(np.vdot(weights.left.T @ weights.left, weights.right.T @ weights.right)))
-
-    def step(self, point: Factors, gradient: Chain, size: float, tau: float) -> Factors:
-        right = self._directions
-        for _ in range(1 if point.rank else _FIRST_ROUNDS):
-            image = point.left @ (point.right.T @ right) - size * gradient.times(right)
-            basis = np.linalg.qr(image)[0]
-            projected = point.right @ (point.left.T @ basis) - size * gradient.transposed().times(basis)
-            right, values, rotation = np.linalg.svd(projected, full_matrices=False)
-        roots = np.sqrt(values[values > size * tau] - size * tau)[: self._most]
-        rank = len(roots)
-        self._directions = self._widened(right, rank + _SPARE_DIRECTIONS)
-        return Factors(basis @ rotation[:rank].T * roots, right[:, :rank] * roots)
-
-    def _widened(self, directions: Array, width: int) -> Array:
-        features, present = directions.shape
-        fresh = self._random.standard_normal((features, max(0, min(width, features) - present)))
-        return np.hstack([directions[:, :width], fresh])
 
 
 class _Entrywise:

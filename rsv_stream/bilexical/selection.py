@@ -12,6 +12,7 @@ from rsv_stream.bilexical.options import Options
 
 _PATIENCE = 2
 _LEAST_GAIN = 1e-3  # nats a pair
+_CLEAR_RISE = 0.02
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ def path(train: Queries, development: Queries, options: Options, spread: Spread 
         accuracy, value = development.accuracy(fit.weights), held_out.value(fit.weights)
         yield Point(fit, accuracy)
         idle = 0 if accuracy > best_accuracy or value < best_loss - _LEAST_GAIN else idle + 1
+        overfits = idle and value > best_loss + _CLEAR_RISE
         best_accuracy, best_loss = max(best_accuracy, accuracy), min(best_loss, value)
-        if idle == _PATIENCE and not options.tau:
+        if (overfits or idle == _PATIENCE) and not options.tau:
             return

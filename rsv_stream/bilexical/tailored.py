@@ -33,7 +33,7 @@ class QueryVectors(WordVectors):
     ) -> Any:
         if restrict_vocab is None and topn is not None:
             restrict_vocab = self.seen
-        return super().most_similar(positive, negative, topn, restrict_vocab=restrict_vocab)  # type: ignore[misc,arg-type]
+        return super().most_similar(positive, negative, topn, restrict_vocab=restrict_vocab)  # type: ignore[arg-type]
 
 
 class TailoredModel:

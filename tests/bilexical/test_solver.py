@@ -6,7 +6,8 @@ from rsv_stream.bilexical import fobos
 from rsv_stream.bilexical.descents import descend, tau_series
 from rsv_stream.bilexical.likelihood import Likelihood
 from rsv_stream.bilexical.matrices import Chain, Factors
-from rsv_stream.bilexical.penalties import L1, L2, Nuclear
+from rsv_stream.bilexical.nuclear import Nuclear
+from rsv_stream.bilexical.penalties import L1, L2
 from tests.bilexical.problems import NORMS, dense, dense_gradient, dense_loss, planted
 
 
@@ -14,15 +15,17 @@ from tests.bilexical.problems import NORMS, dense, dense_gradient, dense_loss, p
 def test_a_step_minimises_the_proximal_objective(name):
     random = np.random.default_rng(0)
     start, gradient = random.standard_normal((2, 5, 5))
-    curvature = np.ones((5, 5)) if name == "nuclear" else random.uniform(0.5, 2, (5, 5))
-    penalty = {"nuclear": Nuclear(5), "l1": L1(curvature), "l2": L2(curvature)}[name]
+    sides = random.uniform(0.3, 3, (2, 5))
+    curvature = np.outer(*sides)
+    penalty = {"nuclear": Nuclear(*sides), "l1": L1(curvature), "l2": L2(curvature)}[name]
     size, tau = 0.7, 1.5
 
     def objective(weights):
         distance = (curvature * np.square(weights - start)).sum()
         return np.vdot(gradient, weights) + distance / (2 * size) + tau * NORMS[name](weights)
 
-    result = penalty.step(Factors.of(start) if name == "nuclear" else start, Chain(gradient), size, tau)
+    for _ in range(30):  # the nuclear step goes on from its last result
+        result = penalty.step(Factors.of(start) if name == "nuclear" else start, Chain(gradient), size, tau)
 
     assert penalty.value(result) == pytest.approx(NORMS[name](dense(result)))
     assert penalty.square(result) == pytest.approx((curvature * np.square(dense(result))).sum())
@@ -32,13 +35,13 @@ def test_a_step_minimises_the_proximal_objective(name):
 
 
 @pytest.mark.parametrize("cap", [None, 3])
-def test_partial_steps_settle_on_the_shrunk_full_svd(cap):
+def test_with_even_curvature_the_nuclear_step_settles_on_the_shrunk_full_svd(cap):
     random = np.random.default_rng(0)
     point = Factors(*random.standard_normal((2, 60, 14)))
     gradient = random.standard_normal((60, 60))
     left, values, right = np.linalg.svd(dense(point) - 0.5 * gradient)
     shrunk = np.maximum(values - 0.5 * 30, 0)[:cap]
-    penalty = Nuclear(60, cap)
+    penalty = Nuclear(np.ones(60), np.ones(60), cap)
 
     for _ in range(40):
         result = penalty.step(point, Chain(gradient), 0.5, 30)
