@@ -3,8 +3,11 @@
 import logging
 import random
 import re
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from rsv_stream.errors import RsvError, require
@@ -16,7 +19,11 @@ PATIENCE_SECONDS = 60.0
 _USER_INFO = re.compile(r"(?<=://)(?:[^/\s@:]*:\S*|[^/\s]*)@(?=[^/\s@]+(?:[/\s]|$))")
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s=/]+=[^\s'\"]*")
 _LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
-_NETWORK_PACKAGES = ("aiobotocore", "aiohttp", "botocore", "fsspec", "urllib3")
+_NETWORK_PACKAGES = ("aiobotocore", "aiohttp", "azure", "botocore", "fsspec", "gcsfs", "paramiko", "urllib3")
+_MISCONFIGURED = re.compile("Credential|Validation|Profile|InvalidURL|Certificate|Authentication")
+
+# A context variable, since Zarr carries those into the threads that move its chunks.
+_unwanted: ContextVar[threading.Event] = ContextVar("unwanted")
 
 
 def is_url(location: str) -> bool:
@@ -28,29 +35,64 @@ def redact(text: str) -> str:
     return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
 
 
+def explained(error: BaseException, url: str) -> str:
+    """What went wrong at a URL. A library may quote pieces of its credentials, so those are taken out too."""
+    detail = redact(str(error)) or type(error).__name__
+    for secret in re.findall(r"://([^/@]*:\S*|[^/]*)@", url):
+        for part in filter(None, re.split("[:/]", secret)):
+            detail = detail.replace(part, "…")
+    return " ".join(detail.split())
+
+
 def filesystem(url: str) -> tuple[Any, str]:
     """The fsspec file system of a URL, and the path in it. Listings are not cached: others write there."""
     import fsspec
 
-    if url.startswith(("s3://", "s3a://")):
+    options: dict[str, Any] = {"use_listings_cache": False}
+    if on_s3 := url.startswith(("s3://", "s3a://")):
         require("s3fs", "remote")
+        # Only `retry` tries again: the pauses of botocore and s3fs would add up, and cannot be cut short.
+        configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **configured}
     try:
-        found: tuple[Any, str] = fsspec.core.url_to_fs(url, use_listings_cache=False)
-    except (ImportError, ValueError) as error:
-        raise RsvError(redact(f"cannot open {url} ({error})")) from None
-    return found
+        system, path = fsspec.core.url_to_fs(url, **options)
+    except Exception as error:  # some file systems connect at once, and each has errors of its own
+        raise RsvError(f"cannot open {redact(url)} ({explained(error, url)})") from None
+    if on_s3:
+        system.retries = 1
+    return system, path
 
 
 def from_network(error: BaseException) -> bool:
     return isinstance(error, OSError) or type(error).__module__.startswith(_NETWORK_PACKAGES)
 
 
+def http_status(error: BaseException) -> int | None:
+    """The server's answer, wherever its library keeps it."""
+    response = getattr(error.__cause__, "response", None)  # s3fs wraps botocore's errors
+    if isinstance(response, dict):
+        slow = response.get("Error", {}).get("Code") == "RequestTimeout"  # which S3 sends as a 400
+        return 408 if slow else response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    found = (getattr(error, name, None) for name in ("status", "status_code", "code"))
+    return next((status for status in found if isinstance(status, int)), None)
+
+
 def _may_pass(error: Exception) -> bool:
-    status = getattr(error, "status", None)
-    if isinstance(status, int) and status < 500 and status not in (408, 429):
+    status = http_status(error)
+    if status is not None and status >= 300 and status not in (408, 409, 429, 500, 502, 503, 504):
         return False
-    misconfigured = re.search("Credential|Validation|Profile|InvalidURL|Certificate", type(error).__name__)
-    return from_network(error) and not isinstance(error, _LASTING) and not misconfigured
+    lasting = isinstance(error, _LASTING) or _MISCONFIGURED.search(type(error).__name__)
+    return from_network(error) and not lasting
+
+
+@contextmanager
+def retrying_until(unwanted: threading.Event) -> Iterator[None]:
+    """Within this, `retry` gives up as soon as the event is set."""
+    token = _unwanted.set(unwanted)
+    try:
+        yield
+    finally:
+        _unwanted.reset(token)
 
 
 def retry(action: Callable[[], Result]) -> Result:
@@ -60,8 +102,10 @@ def retry(action: Callable[[], Result]) -> Result:
         try:
             return action()
         except Exception as error:
-            if not _may_pass(error) or time.monotonic() + pause > deadline:
+            left = deadline - time.monotonic()
+            if not _may_pass(error) or left <= 0:
                 raise
-            logging.getLogger("rsv_stream").info("trying again after: %s", redact(str(error)))
-        time.sleep(pause * random.uniform(0.5, 1))
+            logging.getLogger("rsv_stream").info("trying again after %s", type(error).__name__)
+            if _unwanted.get(threading.Event()).wait(min(left, pause * random.uniform(0.5, 1))):
+                raise
         pause = min(2 * pause, 8)

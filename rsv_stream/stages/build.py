@@ -29,7 +29,6 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
     _refuse_too_many_dimensions(job, selection.contexts, f"{selection.contexts:,} contexts", "--min-count")
     tuning = tune(job, counts, selection)
     part = part_name("model", tuning.part, [getattr(settings, name) for name in _REDUCTION_SETTINGS])
-    record = job.stage("svd", part, lambda: _reduce(job, part, vocabulary, counts, tuning))
     description = {
         "version": VERSION,
         "settings": settings.group("tokens", "method"),
@@ -52,9 +51,11 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
         "transform": asdict(tuning.transform),
         "theta": tuning.transform.theta,
         "dim": settings.dim,
-        "stage_seconds": record.get("stage_seconds", {}) | job.seconds,
     }
-    job.run.write(part, record | description)
+    # Whole from its first writing, since a model that is being mended is already the published one.
+    first = description | {"stage_seconds": job.seconds}
+    record = job.stage("svd", part, lambda: _reduce(job, part, vocabulary, counts, tuning) | first)
+    job.run.write(part, record | description | {"stage_seconds": record["stage_seconds"] | job.seconds})
     return part
 
 

@@ -1,8 +1,11 @@
 """Chooses where tasks run: threads, local processes, or a cluster."""
 
+import logging
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from typing import Any
 
 from dask.system import CPU_COUNT
@@ -62,14 +65,36 @@ def _local_cluster(opened: ExitStack, workers: int, budget: int, settings: Setti
     each = memory.least_worker_limit(settings)
     memory.refuse_unless_within(budget, memory.CLIENT + each, "a worker process", "--memory")
     workers = min(workers, (budget - memory.CLIENT) // each)
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit=(budget - memory.CLIENT) // workers,
-        host="127.0.0.1",  # a Dask port runs whatever code it is sent
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address=None,
-        scheduler_kwargs={"dashboard": False},
-        silence_logs="ERROR",
-    )
-    return opened.enter_context(Client(opened.enter_context(cluster), set_as_default=False))
+    try:
+        with _deaf_to_interrupts():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=(budget - memory.CLIENT) // workers,
+                host="127.0.0.1",  # a Dask port runs whatever code it is sent
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address=None,
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,  # a task's error comes to the job, which reports it once
+            )
+            opened.enter_context(cluster)
+    except (RuntimeError, OSError) as error:
+        raise RsvError(
+            f"the worker processes did not start ({error}). "
+            'In a script, call rsv-stream under `if __name__ == "__main__":`'
+        ) from None
+    return opened.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Ctrl-C goes to every process of the terminal. Those started within this leave it to the job."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # now, since starting it unblocks the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

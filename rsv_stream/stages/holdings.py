@@ -14,6 +14,10 @@ _KEPT_WITH_TEXT = ("wordlist", "vocabulary", "counts")
 _KEPT_WITH_MODEL = ("selection", "tuning")
 
 
+class LostListError(RsvError):
+    """What text the run holds is unknown, until the same corpus gives the same list again."""
+
+
 def model_record(run: Run) -> Record:
     """Empty if there is no model, or its record is damaged."""
     part = run.root().get("model")
@@ -22,6 +26,11 @@ def model_record(run: Run) -> Record:
 
 def held_corpus(run: Run) -> StoredCorpus | None:
     part = run.root().get("corpus")
+    if part and run.record(part) is None:
+        raise LostListError(
+            f"{run.name}/{part}, the list of the run's text, is missing or damaged: "
+            "train it with the same corpus, or with another and --overwrite"
+        )
     return StoredCorpus.read(run, part) if part else None
 
 
@@ -37,8 +46,9 @@ def at_stake(run: Run, held: StoredCorpus | None) -> list[StoredSource]:
     """The sources that the model was made from, and any others that cannot be read again."""
     if held is None:
         return []
-    part = model_record(run).get("corpus")
-    trained = StoredCorpus.read(run, part).sources if part and run.record(part) else []
+    trained = held.sources if run.root().get("model") else []  # all of it, if damage hides which
+    if (part := model_record(run).get("corpus")) and run.record(part):
+        trained = StoredCorpus.read(run, part).sources
     names = {source.name for source in trained}
     return [source for source in held.sources if source.tokens and (source.name in names or not source.stamp)]
 

@@ -1,10 +1,11 @@
 """What every stage is given: the run, the settings, and a way to run tasks."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from rsv_stream.corpus.sources import Source
 from rsv_stream.settings import Settings
 from rsv_stream.stages.progress import tell
 from rsv_stream.stages.tasks import Tasks
@@ -17,8 +18,9 @@ class Job:
     settings: Settings
     tasks: Tasks
     check_lock: Callable[[], None]
-    named_tokenizer: str | None  # what the user asked for; `settings` may only repeat what the run recorded
+    sources: Sequence[Source] = ()  # the files that the user named; those a run names are never opened
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, as last computed
+    spent: list[str] = field(default_factory=list)  # scratch parts, needed until their stage has its record
 
     def say(self, message: str) -> None:
         if not self.settings.quiet:
@@ -30,7 +32,11 @@ class Job:
         if record is None:
             with self.timed(label):
                 made = make()
-            record = self.run.write(part, {**made, "seconds": self.seconds[label]})
+            self.check_lock()
+            members = self.run.members(part)  # so that an array that is lost whole is missed
+            record = self.run.write(part, {**made, "seconds": self.seconds[label], "members": members})
+            while self.spent:
+                self.run.remove(self.spent.pop())
         else:
             self.say(f"{label}: reused")
         self.seconds[label] = record["seconds"]

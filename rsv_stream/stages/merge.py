@@ -42,7 +42,6 @@ def merge(runs: Iterable[Location], run: Location, **settings: Any) -> Model:
     corpus = StoredCorpus(tokens, list({text.part: text for _, own in held for text in own.texts}.values()))
     refuse_unparsed(corpus, method.settings)
     with open_job(run, method.settings) as job:
-        job.named_tokenizer = asked.tokenizer
         _refuse_to_drop(job, corpus)
         with job.timed("copy"):
             _copy_texts(job, held)

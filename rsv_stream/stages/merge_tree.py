@@ -69,7 +69,8 @@ class MergeTree:
         return self._level(len(level_sizes(self.leaves)) - 1)
 
     def remove(self) -> None:
-        self.job.run.remove(self._part(len(level_sizes(self.leaves)) - 1))
+        """Once the stage has its record: a crash before that must find the top again."""
+        self.job.spent.append(self._part(len(level_sizes(self.leaves)) - 1))
 
     def _part(self, level: int) -> str:
         return part_name("partial", self.identity, memory.FAN_IN, level)

@@ -22,7 +22,9 @@ def recorded_method(run: Run, tokens: dict[str, Any], given: dict[str, Any]) -> 
     """The given settings over those of the run's model, if it has one. What was automatic stays so."""
     model = run.root().get("model")
     record = run.need(model) if model else {}
-    settings = Settings.of(_still_meant(record.get("settings", {}), given) | given | tokens)
+    method = Settings().group("method")  # a run must not slip in others, such as a reader or a scheduler
+    recorded = {name: value for name, value in record.get("settings", {}).items() if name in method}
+    settings = Settings.of(_still_meant(recorded, given) | given | tokens)
     if "vocabulary" in given:
         return Method(settings, read_wordlist(settings))
     wordlist = record.get("wordlist")  # the file that it came from may be gone

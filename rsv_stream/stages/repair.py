@@ -1,24 +1,27 @@
 """Damage is mended by marking what held it as unfinished, and going through the stages again."""
 
-import dataclasses
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
 from rsv_stream.stages import memory
 from rsv_stream.stages.encode import encode_bundles
 from rsv_stream.stages.inputs import bundle, listing
 from rsv_stream.stages.job import Job, warn
-from rsv_stream.stages.tasks import Step
+from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.store.arrays import DamageError
-from rsv_stream.store.corpus import StoredCorpus
+from rsv_stream.store.corpus import StoredCorpus, StoredText
+from rsv_stream.store.locks import locked
 from rsv_stream.store.run import Run
 
 Result = TypeVar("Result")
+Output = tuple[str, list[str]]  # of one task: its key, and the groups or arrays that hold its data
 
 _CHUNKS_AT_ONCE = 8
+_GIVEN = ("wordlist-", "corpus-")  # no stage makes these; each job writes them anew
+_SCRATCH = ("partial-", "matrix-", "sketch-", "probe-")  # checked as they are read, or else never used
 
 
 def mending(job: Job, corpus: StoredCorpus, work: Callable[[], Result]) -> Result:
@@ -28,62 +31,110 @@ def mending(job: Job, corpus: StoredCorpus, work: Callable[[], Result]) -> Resul
         try:
             return work()
         except DamageError as damage:
-            if damage.key in met:
+            if damage.key in met or damage.run != job.run.name or damage.key.startswith(_GIVEN):
                 raise
             met.add(damage.key)
-            _clear(job, corpus, damage)
+            # The whole part is looked at, or each further fault in it would start its stage over.
+            _clear(job, corpus, [damage, *_damage(job, corpus, [_place(damage)[0]])])
 
 
-def verify(job: Job, corpus: StoredCorpus, parts: list[str]) -> None:
-    """Read every chunk of these parts, and clear away what is damaged."""
-    run = job.run
-    groups = [part for part in parts if run.record(part) is not None]
-    keys = [
-        f"{part}/{child}" for part in groups for child in run.folder.children(part) if child != "zarr.json"
-    ]
-    for damage in job.tasks.map(partial(_damage_in, run), keys, Step("verify", memory.tallying())):
-        if damage:
-            _clear(job, corpus, damage)
+def sound_model(job: Job, corpus: StoredCorpus, build: Callable[[], str]) -> str:
+    """Build a model. One that an earlier job left is read through, so that no job ends well on damage."""
+    earlier = [part for part in job.run.parts() if part.startswith("model-") and job.run.record(part)]
+    part = mending(job, corpus, build)
+    if part in earlier and (found := _damage(job, corpus, [part])):
+        _clear(job, corpus, found)
+        return mending(job, corpus, build)
+    return part
 
 
-def _damage_in(run: Run, key: str) -> DamageError | None:
+def verify(job: Job, corpus: StoredCorpus, parts: Iterable[str]) -> None:
+    """Read every chunk of the text and of these parts, and clear away what is damaged.
+
+    Models are left to `sound_model`: one that is about to be replaced must stay as readable as it is.
+    """
+    wanted = dict.fromkeys([*(text.part for text in corpus.texts), *parts])
+    _clear(job, corpus, _damage(job, corpus, [part for part in wanted if not part.startswith("model-")]))
+
+
+def restore_root(run: Run, force: bool) -> None:
+    """Make a lost root anew. It names the largest list of text, so that the least is at risk."""
     try:
-        for path in run.arrays_below(key):
+        run.exists()
+    except DamageError as damage:
+        with locked(run, force):
+            warn(f"{damage.run}/{damage.key} {damage.fault}; making it anew")
+            records = {part: record for part in run.parts() if (record := run.record(part))}
+            texts = [StoredCorpus.read(run, part) for part in records if part.startswith("corpus-")]
+            corpus = max(texts, key=lambda text: text.tokens).part if texts else None
+            # The model before the last one has lost its tuning, unless the two share it.
+            models = [part for part, record in records.items() if record.get("tuning") in records]
+            run.publish(corpus=corpus, model=next(iter(models), None))
+
+
+def _place(damage: DamageError) -> tuple[str, str]:
+    """The part, and the name in it of the task's output."""
+    part, task, *_ = [*damage.key.split("/"), ""]
+    return part, task
+
+
+def _damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[DamageError]:
+    run, texts, outputs = job.run, {text.part: text for text in corpus.texts}, list[Output]()
+    for part in parts:
+        if part in texts:
+            outputs += _shards(texts[part])
+        elif not part.startswith(("text-", *_GIVEN, *_SCRATCH)) and run.record(part) is not None:
+            outputs += [(part, [f"{part}/{name}"]) for name in run.members(part)]
+    step = Step("verify", memory.tallying(), [1] * len(outputs) if job.settings.verify else None, "pieces")
+    return [damage for damage in job.tasks.map(partial(_damage_in, run), outputs, step) if damage]
+
+
+def _shards(text: StoredText) -> list[Output]:
+    shards = defaultdict(list)
+    for segment in text.segments:
+        shards[segment.key.rpartition("/")[0]].append(segment.key)
+    return list(shards.items())
+
+
+def _damage_in(run: Run, output: Output) -> DamageError | None:
+    group, keys = output
+    try:
+        run.need(group)
+        for path in (path for key in keys for path in run.arrays_below(key)):
             array = run.array(path)
             for start in range(0, array.shape[0], rows := array.chunk_rows * _CHUNKS_AT_ONCE):
+                advance(0)  # a chance to stop
                 array.read(start, start + rows)
     except DamageError as damage:
         return damage
     return None
 
 
-def _clear(job: Job, corpus: StoredCorpus, damage: DamageError) -> None:
-    part, task = [*damage.key.split("/"), ""][:2]
-    if part.startswith("text-"):
-        _read_again(job, corpus, damage, part, task)
-        return
-    warn(f"{damage.run}/{damage.key} {damage.fault}; computing it again")
-    job.run.unfinish(part)
-    job.run.remove(f"{part}/{task}")
+def _clear(job: Job, corpus: StoredCorpus, found: Sequence[DamageError]) -> None:
+    texts, by_task = {text.part: text for text in corpus.texts}, {_place(damage): damage for damage in found}
+    for (part, task), damage in by_task.items():
+        if part not in texts:
+            warn(f"{damage.run}/{damage.key} {damage.fault}; computing it again")
+            job.run.unfinish(part)
+            if task != "zarr.json":
+                job.run.remove(f"{part}/{task}".rstrip("/"))
+    for part in dict.fromkeys(part for part, _ in by_task if part in texts):
+        _read_again(job, texts[part], [damage for place, damage in by_task.items() if place[0] == part])
 
 
-def _read_again(job: Job, corpus: StoredCorpus, damage: DamageError, part: str, task: str) -> None:
-    text = next(text for text in corpus.texts if text.part == part)
+def _read_again(job: Job, text: StoredText, found: Sequence[DamageError]) -> None:
+    """Only from files that this command names, with its settings: a run never opens or imports by itself."""
     names = [source.name for source in text.sources]
-    # The user names a tokeniser or reader of their own on each run: a run never imports one by itself.
-    own = {"tokenizer": job.named_tokenizer, "format": text.settings["format"]}
-    if ":" in own["format"]:
-        own["format"] = job.settings.format
-    settings = dataclasses.replace(job.settings, **{**text.settings, **own})
-    try:
-        wanted = bundle(find_sources(names, settings)[0], settings)
-    except RsvError:
-        wanted = None
-    if wanted is None or wanted.part != part:
+    given = {source.name: source for source in job.sources}
+    wanted = bundle([given[name] for name in names if name in given], job.settings)
+    held = f"{found[0].run}/{found[0].key} {found[0].fault}. It held text of {listing(names)}"
+    if wanted.part != text.part:
         raise RsvError(
-            f"{damage.run}/{damage.key} {damage.fault}. It held text of {listing(names)}, which cannot be "
-            "read again as it was: restore the run from a copy, or train it with its corpus"
+            f"{held}: to read that again, give `rsv train` the run's corpus and input options as before. "
+            "If the text is gone, restore the run from a copy"
         )
-    warn(f"{damage.run}/{damage.key} {damage.fault}; reading that text again")
-    job.run.remove(f"{part}/{task}")
-    encode_bundles(dataclasses.replace(job, settings=settings), [wanted])
+    for damage in found:
+        warn(f"{damage.run}/{damage.key} {damage.fault}; reading that text again")
+        job.run.remove("/".join(_place(damage)))
+    if encode_bundles(job, [wanted])[0].segments != text.segments:
+        raise RsvError(f"{held}, which no longer gives the same tokens: train into another folder")

@@ -75,9 +75,8 @@ class Tasks(ABC):
     def check(self, step: Step, count: int) -> None:
         """Refuse a step of `count` tasks that the memory cannot hold."""
 
-    def everywhere(self, function: Callable[[], Result]) -> dict[str, Result]:
-        """The function's result in each other process that runs tasks, by its name."""
-        return {}
+    def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027
+        """Stop with any objection of another process that runs tasks: now, or when one joins."""
 
     @abstractmethod
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any: ...

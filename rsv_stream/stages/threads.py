@@ -1,13 +1,14 @@
 """Runs tasks on this process's threads, as many at once as the memory budget holds."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from rsv_stream.remote import retrying_until
 from rsv_stream.stages import memory
 from rsv_stream.stages.tasks import Advance, Host, Step, Tasks
 
@@ -35,10 +36,15 @@ class ThreadTasks(Tasks):
                 raise CancelledError
             advance(amount)
 
+        @contextmanager
+        def host() -> Iterator[Advance]:
+            with retrying_until(abandoned):
+                yield report
+
         # BLAS keeps to one thread in a task, or the order of its sums would depend on the machine.
         with self._blas.limit(limits=1), ThreadPoolExecutor(self.at_once(step, count)) as pool:
             try:
-                work = graph(lambda: nullcontext(report))
+                work = graph(host)
                 return work.compute(scheduler=pool, optimize_graph=False)
             finally:
                 abandoned.set()  # leaving the pool waits for its tasks, so none writes after the lock is gone

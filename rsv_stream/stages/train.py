@@ -16,9 +16,8 @@ from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.opening import open_job
 from rsv_stream.stages.progress import amount
-from rsv_stream.stages.repair import mending, verify
+from rsv_stream.stages.repair import restore_root, sound_model, verify
 from rsv_stream.stages.vocabulary import read_wordlist, store_wordlist
-from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.locks import writing
 from rsv_stream.store.run import Run
@@ -33,14 +32,14 @@ def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
     """
     chosen = Settings.of(settings)
     inputs = None if corpus is None else gather(corpus, chosen)
+    if chosen.verify:
+        restore_root(Run(run), chosen.force)
     if inputs is None:
         stored = holdings.stored_text(Run.open(run)).settings
         refuse_other_tokens(stored, {name: getattr(chosen, name) for name in stored if name in settings})
-        chosen, named = dataclasses.replace(chosen, **stored), chosen.tokenizer
+        chosen = dataclasses.replace(chosen, **stored)
     words = read_wordlist(chosen)
     with open_job(run, chosen, inputs.sources if inputs else ()) as job:
-        if inputs is None:
-            job.named_tokenizer = named
         text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
         return finish(job, text, store_wordlist(job.run, words) if words else None)
 
@@ -56,13 +55,9 @@ def refuse_other_tokens(stored: dict[str, Any], given: dict[str, Any]) -> None:
 
 def _read(job: Job, inputs: Inputs) -> StoredCorpus:
     try:
-        held = holdings.held_corpus(job.run)
-    except DamageError:
-        if not job.settings.overwrite:
-            raise RsvError(
-                f"the list of the text in {job.run.name} is damaged: --overwrite makes it anew"
-            ) from None
-        held = None
+        held, lost = holdings.held_corpus(job.run), None
+    except holdings.LostListError as error:
+        held, lost = None, error
     at_stake = holdings.at_stake(job.run, held)
     holdings.refuse_to_drop(job, holdings.unaccounted(at_stake, inputs.sources))
     with job.timed("read"):
@@ -71,6 +66,8 @@ def _read(job: Job, inputs: Inputs) -> StoredCorpus:
         )
     if held and held.part == corpus.part:
         del job.seconds["read"]
+    if lost and corpus.part != job.run.root()["corpus"] and not job.settings.overwrite:
+        raise lost
     if not corpus.tokens:
         raise no_text([source.name for source in corpus.sources])
     dropped = holdings.unaccounted(at_stake, corpus.sources)
@@ -95,13 +92,9 @@ def finish(
 ) -> Model:
     """Build the model of this text, and make it the run's; or the model that `then` makes of it."""
     run = job.run
-    # The model is always checked, so that a job never ends well with a damaged result.
-    verify(
-        job,
-        corpus,
-        run.parts() if job.settings.verify else [part for part in [run.root().get("model")] if part],
-    )
-    part = mending(job, corpus, lambda: build_model(job, corpus, wordlist))
+    if job.settings.verify:
+        verify(job, corpus, run.parts())
+    part = sound_model(job, corpus, lambda: build_model(job, corpus, wordlist))
     part = then(part) if then else part
     holdings.publish_model(job, corpus, part)
     _summarise(job, run.need(part))

@@ -43,7 +43,6 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
             f"give --tokenizer {held.settings['tokenizer']}"
         )
     with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
-        job.named_tokenizer = asked.tokenizer
         held = holdings.stored_text(job.run)  # again, now that no other job can change it
         if inputs and "format" not in settings:
             _keep_tokens_format(job, held, inputs)

@@ -15,6 +15,7 @@ from rsv_stream.stages.job import Job
 from rsv_stream.stages.matrix import Matrix, Passes
 from rsv_stream.stages.reduce import Projection
 from rsv_stream.stages.tasks import Step
+from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Record, Run
 
@@ -70,12 +71,18 @@ class _Writer:
 
     def project(self, blocks: range) -> Moments:
         axes, shift = self._axes()
-        panels, moments = products.to_panels(axes), []
-        for number, rows in self.matrix.blocks(blocks):
-            vectors = products.project(rows, panels, shift)
-            self.run.write_arrays(block_key(self.scratch, number), {"vectors": vectors})
-            moments.append(Moments.of(vectors))
+        panels = products.to_panels(axes)
+        moments = [Moments.of(self._projected(number, panels, shift)) for number in blocks]
         return sum(moments[1:], moments[0])
+
+    def _projected(self, number: int, panels: Array, shift: Array) -> Array:
+        key = block_key(self.scratch, number)
+        if self.run.record(key):
+            return self.run.read(f"{key}/vectors")
+        ((_, rows),) = self.matrix.blocks(range(number, number + 1))
+        vectors = products.project(rows, panels, shift)
+        self.run.write(key, {}, {"vectors": vectors})
+        return vectors
 
     def standardise(self, moments: Moments) -> tuple[Array, Array]:
         """Also stores the whole linear map, which gives new words their vectors."""
@@ -90,6 +97,15 @@ class _Writer:
 
     def write(self, means: Array, factors: Array, tail: int, span: _Span) -> Array:
         """Returns the sum of those of its vectors that are among the rarest tenth."""
+        stored = self.run.array(f"{self.part}/vectors")
+        try:  # chunks are whole and checked, so they are their own markers
+            vectors = stored.read(span.start, span.start + stored.chunk_rows * _CHUNKS_A_TASK)
+        except DamageError:
+            vectors = self._scaled(means, factors, span)
+            stored.write(vectors, span.start)
+        return np.asarray(vectors[max(0, tail - span.start) :].sum(axis=0, dtype=np.float64))
+
+    def _scaled(self, means: Array, factors: Array, span: _Span) -> Array:
         parts = [
             self.run.read(f"{block_key(self.scratch, number)}/vectors", *rows)
             for number, *rows in span.blocks
@@ -97,5 +113,4 @@ class _Writer:
         vectors = (np.concatenate(parts) - means) * factors
         if self.settings.unit_length:
             vectors = to_length(vectors, self.settings.scale * np.sqrt(self.settings.dim))
-        self.run.array(f"{self.part}/vectors").write(vectors.astype(np.float32), span.start)
-        return np.asarray(vectors[max(0, tail - span.start) :].sum(axis=0))
+        return np.asarray(vectors, np.float32)

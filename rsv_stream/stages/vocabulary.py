@@ -101,7 +101,7 @@ def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) 
     step = Step("vocabulary", memory.ranking(sum(piece.size for piece in kept)))
     record = job.tasks.one(partial(_rank, job.run, part, kept, rule), step)
     tree.remove()
-    job.run.remove(scratch)
+    job.spent.append(scratch)
     return {
         **record,
         "types": sum(each["types"] for each in records),

@@ -1,7 +1,9 @@
 """Zarr arrays that check what they read: a missing or damaged chunk is an error, never zeros."""
 
 import asyncio
+import json
 import math
+import zlib
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
@@ -19,6 +21,8 @@ from rsv_stream.store.folders import Folder, LocalFolder
 Result = TypeVar("Result")
 
 CHUNK_BYTES = 1 << 20
+_METADATA = "zarr.json"
+_CODECS = {"bytes", "blosc", "crc32c"}
 
 
 class DamageError(RsvError):
@@ -30,6 +34,27 @@ class DamageError(RsvError):
 
     def __str__(self) -> str:
         return f"{self.run}/{self.key} {self.fault}: `rsv train -o {self.run} --verify` redoes what it can"
+
+
+def _checksum(metadata: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps({**metadata, "attributes": None}, sort_keys=True).encode())
+
+
+def _sealed(content: bytes) -> bytes:
+    """Metadata has a checksum too: one changed digit of a shape would drop rows unnoticed."""
+    metadata = json.loads(content)
+    metadata.setdefault("attributes", {})["metadata_crc32"] = _checksum(metadata)
+    return json.dumps(metadata).encode()
+
+
+def _intact(content: bytes) -> bool:
+    """Only our own codecs pass, since Zarr would load any plug-in that the metadata names."""
+    try:
+        metadata = json.loads(content)
+        ours = {codec["name"] for codec in metadata["codecs"]} <= _CODECS
+        return ours and metadata["attributes"].get("metadata_crc32") in (None, _checksum(metadata))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return False
 
 
 class _ArrayFiles(Store):
@@ -52,10 +77,13 @@ class _ArrayFiles(Store):
         content = await asyncio.to_thread(self.folder.read, f"{self.path}/{key}")
         if content is None:
             raise DamageError(self.folder.name, f"{self.path}/{key}", "is missing")
+        if key == _METADATA and not _intact(content):
+            raise DamageError(self.folder.name, f"{self.path}/{key}", "is damaged")
         return prototype.buffer.from_bytes(content)
 
     async def set(self, key: str, value: Buffer) -> None:
-        await asyncio.to_thread(self.folder.write, f"{self.path}/{key}", value.as_numpy_array().data)
+        content = _sealed(value.to_bytes()) if key == _METADATA else value.as_numpy_array().data
+        await asyncio.to_thread(self.folder.write, f"{self.path}/{key}", content)
 
     async def exists(self, key: str) -> bool:
         return self.holds_array

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from rsv_stream.settings import Settings
 from rsv_stream.store.run import Record, Run, part_name
 
 
@@ -46,7 +47,9 @@ class StoredCorpus:
     @classmethod
     def read(cls, run: Run, part: str) -> Self:
         record = run.need(part)
-        return cls(record["settings"], [_text(text) for text in record["texts"]])
+        # These become a job's settings, so a run must not slip in others, such as a scheduler.
+        settings = {name: record["settings"][name] for name in Settings().group("tokens")}
+        return cls(settings, [_text(text) for text in record["texts"]])
 
     def write(self, run: Run) -> None:
         run.write(self.part, asdict(self))

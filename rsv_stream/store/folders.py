@@ -1,11 +1,14 @@
 """Whole files in a local or remote folder. A file appears complete or not at all."""
 
+import glob
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,22 +19,40 @@ Result = TypeVar("Result")
 
 UNFINISHED = ".partial"
 
+_DRAFT = re.compile(r"\.[0-9a-f]{32}" + re.escape(UNFINISHED))
+# Keys come from a run's records too. With no `..`, drive or wildcard, none leads out of the run.
+_KEY = re.compile(r"(?:(?!\.\.?(?:/|$))[\w.-]+(?:/|$))*")
+
+
+def _inside(folder: "Folder", key: str) -> str:
+    if not _KEY.fullmatch(key):
+        raise RsvError(f"{folder.name} refers to {key!r}, which is no place in a run: restore it from a copy")
+    return key
+
 
 class LocalFolder:
     def __init__(self, location: str) -> None:
         self.path = Path(location).expanduser().absolute()
         self.name = location
 
+    def _changeable(self, key: str) -> Path:
+        """Links are followed only to read, since caches such as DVC's are made of them."""
+        above = str(self.path)
+        for name in _inside(self, key).split("/")[:-1]:
+            if os.path.islink(above := f"{above}/{name}"):  # noqa: PTH114 (quicker, and every chunk asks)
+                raise RsvError(f"{above} is a link, and nothing outside a run is changed: copy it in instead")
+        return self.path / key
+
     def read(self, key: str) -> bytes | None:
         try:
-            return (self.path / key).read_bytes()
+            return (self.path / _inside(self, key)).read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise RsvError(f"cannot read {key} in {self.name}: {error.strerror}") from None
 
     def write(self, key: str, content: bytes | memoryview, durable: bool = False) -> None:
-        target = self.path / key
+        target = self._changeable(key)
         draft = target.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -55,7 +76,7 @@ class LocalFolder:
     def flush(self, key: str) -> None:
         """Make everything below the key survive a power cut."""
         try:
-            for parent, _, files in os.walk(self.path / key):
+            for parent, _, files in os.walk(self.path / _inside(self, key)):
                 for name in (*files, ""):
                     _sync(Path(parent, name))
         except OSError as error:
@@ -63,17 +84,32 @@ class LocalFolder:
 
     def children(self, key: str = "") -> list[str]:
         try:
-            return sorted(child.name for child in (self.path / key).iterdir())
+            return sorted(child.name for child in (self.path / _inside(self, key)).iterdir())
         except FileNotFoundError:
             return []
         except NotADirectoryError:
             raise RsvError(f"{self.name} is a file, and a run is a folder") from None
 
     def remove(self, key: str) -> None:
-        if (self.path / key).is_dir():
-            shutil.rmtree(self.path / key, ignore_errors=True)
+        target = self._changeable(key)
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target, ignore_errors=True)
         else:
-            (self.path / key).unlink(missing_ok=True)
+            self.remove_file(key)
+
+    def remove_file(self, key: str) -> None:
+        try:
+            self._changeable(key).unlink()
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            raise self.unwritable(error) from None
+
+    def remove_drafts(self) -> None:
+        """Clear away the files that a killed writer had begun."""
+        for parent, _, files in os.walk(self.path):
+            for name in filter(_DRAFT.fullmatch, files):
+                Path(parent, name).unlink(missing_ok=True)
 
     def size(self) -> int:
         total = 0
@@ -109,18 +145,17 @@ class RemoteFolder:
 
     def _do(self, key: str, action: Callable[[Any, str], Result]) -> Result:
         filesystem, root = self._filesystem
+        path = f"{root}/{_inside(self, key)}".rstrip("/")
         try:
-            return remote.retry(lambda: action(filesystem, f"{root}/{key}".rstrip("/")))
-        except (FileNotFoundError, FileExistsError):
+            return remote.retry(lambda: action(filesystem, path))
+        except FileNotFoundError:
             raise
-        except Exception as error:
-            if not remote.from_network(error):
-                raise
+        except Exception as error:  # every file system has errors of its own
             raise self._failure(error) from None
 
     def _failure(self, error: Exception) -> RsvError:
         return RsvError(
-            f"cannot use {self.name}: {remote.redact(str(error)) or type(error).__name__}. "
+            f"cannot use {self.name}: {remote.explained(error, self._url)}. "
             "Finished work is kept: mend that and give the same command again"
         )
 
@@ -131,18 +166,33 @@ class RemoteFolder:
             return None
 
     def write(self, key: str, content: bytes | memoryview, durable: bool = False) -> None:
-        self._put(key, bytes(content), "overwrite")
+        self._put(key, lambda filesystem, path: filesystem.pipe_file(path, bytes(content)))
 
     def write_new(self, key: str, content: bytes) -> None:
         """Write unless the file exists; stores with conditional writes decide that atomically."""
-        with suppress(FileExistsError):
-            self._put(key, content, "create")
 
-    def _put(self, key: str, content: bytes, mode: str) -> None:
+        def create(filesystem: Any, path: str) -> None:
+            if filesystem.exists(path):
+                return
+            try:
+                filesystem.pipe_file(path, content, mode="create")
+            except (OSError, NotImplementedError) as error:
+                status = remote.http_status(error)
+                if isinstance(error, NotImplementedError) or status == HTTPStatus.NOT_IMPLEMENTED:
+                    filesystem.pipe_file(path, content)
+                elif not isinstance(error, FileExistsError) and status != HTTPStatus.PRECONDITION_FAILED:
+                    raise
+
+        self._put(key, create)
+
+    def _put(self, key: str, write: Callable[[Any, str], None]) -> None:
+        if glob.has_magic(self._filesystem[1]):  # fsspec would remove whatever else the pattern matches
+            raise RsvError(f"the address of a run cannot hold *, ? or [: name another than {self.name}")
+
         def put(filesystem: Any, path: str) -> None:
             if not filesystem.async_impl:  # object stores are asynchronous, and have no folders to make
                 filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
-            filesystem.pipe_file(path, content, mode=mode)
+            write(filesystem, path)
 
         try:
             self._do(key, put)
@@ -157,11 +207,19 @@ class RemoteFolder:
             paths = self._do(key, lambda filesystem, path: filesystem.ls(path, detail=False))
         except FileNotFoundError:
             return []
-        return sorted({path.rstrip("/").rpartition("/")[2] for path in paths})
+        own = f"{self._filesystem[1]}/{key}".strip("/")  # consoles make an empty object for a folder
+        return sorted({path.strip("/").rpartition("/")[2] for path in paths if path.strip("/") != own})
 
     def remove(self, key: str) -> None:
         with suppress(FileNotFoundError):
             self._do(key, lambda filesystem, path: filesystem.rm(path, recursive=True))
+
+    def remove_file(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._do(key, lambda filesystem, path: filesystem.rm_file(path))
+
+    def remove_drafts(self) -> None:
+        """A remote write makes none."""
 
     def size(self) -> int:
         return int(self._do("", lambda filesystem, path: filesystem.du(path)))

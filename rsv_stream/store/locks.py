@@ -5,10 +5,11 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import filelock
 
+from rsv_stream import remote
 from rsv_stream.errors import RsvError
 from rsv_stream.store.folders import LocalFolder, RemoteFolder
 from rsv_stream.store.run import LOCK, Run
@@ -20,11 +21,16 @@ LEASE_SECONDS = 120.0
 def writing(run: Run, force: bool = False, kind: str = "run") -> Iterator[Callable[[], None]]:
     """Be the store's only writer, making it if need be. Yields a check to call before publishing."""
     run.exists(kind)
-    folder = run.folder
-    with _file_lock(folder) if isinstance(folder, LocalFolder) else _lease(folder, force) as check:
+    with locked(run, force) as check:
         if not run.exists(kind):
             run.publish(kind)
         yield check
+
+
+def locked(run: Run, force: bool) -> AbstractContextManager[Callable[[], None]]:
+    """The lock alone, whatever state the store is in."""
+    folder = run.folder
+    return _file_lock(folder) if isinstance(folder, LocalFolder) else _lease(folder, force)
 
 
 @contextmanager
@@ -32,6 +38,8 @@ def _file_lock(folder: LocalFolder) -> Iterator[Callable[[], None]]:
     lock = filelock.FileLock(folder.path / LOCK, timeout=0)
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
+        if (folder.path / LOCK).is_symlink():  # locking empties the file
+            folder.remove_file(LOCK)
         lock.acquire()
     except filelock.Timeout:
         raise RsvError(f"another process is writing to {folder.name}: wait for it, or end it") from None
@@ -52,15 +60,19 @@ class _Lease:
 
     def _holder(self) -> tuple[str | None, float]:
         """Who holds the lease, and for how many more seconds."""
+        content = self.folder.read(LOCK)
+        if content is None:
+            return None, 0
         try:
-            lease = json.loads(self.folder.read(LOCK) or b"")
+            lease = json.loads(content)
             return lease["owner"], lease["expires"] - time.time()
         except (ValueError, KeyError, TypeError):
-            return None, 0
+            return "nobody", 0
 
     def take(self, force: bool) -> None:
-        if force or (self.folder.read(LOCK) is not None and self._holder()[1] <= 0):
-            self.folder.remove(LOCK)
+        owner, seconds = self._holder()
+        if owner is not None and (force or seconds <= 0):
+            self.folder.remove_file(LOCK)
         self.folder.write_new(LOCK, self._content())
         owner, seconds = self._holder()
         if owner != self.owner:
@@ -75,14 +87,15 @@ class _Lease:
 
     def renew_until(self, done: threading.Event) -> None:
         while not done.wait(LEASE_SECONDS / 4):
-            with suppress(RsvError):  # after an outage or a takeover, the check before publishing decides
+            # After an outage or a takeover, the job's own next check decides.
+            with suppress(RsvError), remote.retrying_until(done):
                 self.check()
                 self.folder.write(LOCK, self._content())
 
     def release(self) -> None:
         with suppress(RsvError):
             self.check()
-            self.folder.remove(LOCK)
+            self.folder.remove_file(LOCK)
 
 
 @contextmanager
@@ -96,4 +109,5 @@ def _lease(folder: RemoteFolder, force: bool) -> Iterator[Callable[[], None]]:
     finally:
         done.set()
         renewer.join()
-        lease.release()
+        with remote.retrying_until(done):  # a job that an outage has ended need not wait it out again
+            lease.release()

@@ -31,6 +31,10 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
+def is_part(name: object) -> bool:
+    return isinstance(name, str) and _PART.fullmatch(name) is not None
+
+
 class Run:
     """A handle that is cheap to make and to send to a worker. Keys are paths below the run."""
 
@@ -48,11 +52,17 @@ class Run:
 
     def exists(self, kind: str | None = "run") -> bool:
         """Whether the store is there. Refuses a folder that holds anything else."""
-        root = self._attributes("") or {}
+        root = self.root()
         if root.get("format") != "rsv-stream":
-            if any(name != LOCK and not name.endswith(UNFINISHED) for name in self.folder.children()):
+            names = [
+                name for name in self.folder.children() if name != LOCK and not name.endswith(UNFINISHED)
+            ]
+            if not names:
+                return False
+            if (root := self.root()).get("format") != "rsv-stream":  # unless another job has just made it
+                if any(is_part(name) and name.startswith(("text-", "model-")) for name in names):
+                    raise DamageError(self.name, _RECORD, "is missing or damaged")
                 raise RsvError(f"{self.name} is not a run and is left as it is: name another folder")
-            return False
         if root.get("version") != FORMAT_VERSION:
             raise RsvError(
                 f"{self.name} has store format {root.get('version')}, and this rsv-stream reads "
@@ -63,28 +73,31 @@ class Run:
         return True
 
     def root(self) -> Record:
-        """The store's kind, and the names of its current parts."""
-        return self._attributes("") or {}
+        """The store's kind, and the names of its current parts. Empty if it is missing or damaged."""
+        root = self._attributes("") or {}
+        checksum = root.pop("checksum", None)
+        return root if checksum in (None, _digest(root)) else {}
 
     def publish(self, kind: str = "run", **parts: str | None) -> None:
         """Point the root at finished parts, in one atomic write."""
         root = {**self.root(), "format": "rsv-stream", "version": FORMAT_VERSION, "kind": kind, **parts}
-        self._write_attributes("", root, durable=True)
+        self._write_attributes("", {**root, "checksum": _digest(root)}, durable=True)
 
     def sweep(self, keep: Iterable[str | None]) -> None:
         """Remove every part but these. Files that are not parts stay."""
         for part in set(self.parts()).difference(keep):
             self.remove(part)
+        self.folder.remove_drafts()
 
     def parts(self) -> list[str]:
-        return [name for name in self.folder.children() if _PART.fullmatch(name)]
+        return [name for name in self.folder.children() if is_part(name)]
 
     def remove(self, key: str) -> None:
         self.unfinish(key)  # first, so that a crash leaves nothing that looks finished
         self.folder.remove(key)
 
     def unfinish(self, key: str) -> None:
-        self.folder.remove(f"{key}/{_RECORD}")
+        self.folder.remove_file(f"{key}/{_RECORD}")
 
     def record(self, key: str) -> Record | None:
         """A finished group's record; None if it is unfinished, or if the record itself is damaged."""
@@ -100,7 +113,7 @@ class Run:
     def write(self, key: str, record: Record, arrays: Mapping[str, Array] | None = None) -> Record:
         """Write a group's arrays and then its record. Returns the record as it will be read back."""
         self.write_arrays(key, arrays or {})
-        stored: Record = json.loads(json.dumps(record))
+        stored: Record = json.loads(json.dumps({**record, "members": sorted(arrays)} if arrays else record))
         self._write_attributes(key, {**stored, "checksum": _digest(stored)})
         return stored
 
@@ -108,12 +121,16 @@ class Run:
         for name, values in arrays.items():
             self.create(f"{key}/{name}", values.shape, values.dtype).write(values)
 
+    def members(self, key: str) -> list[str]:
+        """The names in a group: those that its record promises, or else those that are there."""
+        promised: list[str] | None = (self.record(key) or {}).get("members")
+        return promised or [name for name in self.folder.children(key) if name != _RECORD and name[0] != "."]
+
     def arrays_below(self, key: str) -> list[str]:
-        """The paths of the arrays at or below a key, known by their chunks if their metadata is lost."""
-        names = [name for name in self.folder.children(key) if name != _RECORD and not name.startswith(".")]
-        if not names or any(name.startswith("c.") for name in names):
-            return [key] if self._attributes(key) in (None, {}) else []
-        return [path for name in names for path in self.arrays_below(f"{key}/{name}")]
+        """The paths of the arrays at or below a key. What is no finished group counts as an array."""
+        if self.record(key) is None:
+            return [key]
+        return [path for name in self.members(key) for path in self.arrays_below(f"{key}/{name}")]
 
     def once(self, key: str, make: Callable[[], Record]) -> Record:
         """The group's record; if it is unfinished, `make` does the work and gives the record."""
@@ -144,7 +161,7 @@ class Run:
         content = self.folder.read(f"{key}/{_RECORD}".lstrip("/"))
         try:
             attributes = json.loads(content or b"")["attributes"]
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             return None
         return attributes if isinstance(attributes, dict) else None
 
