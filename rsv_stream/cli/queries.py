@@ -32,9 +32,11 @@ def open_source(args: argparse.Namespace) -> "WordVectors":
 
 def add_ranking(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "-n", "--top", type=_count, default=10, metavar="N", help="words to show (default: 10)"
+        "-n", "--top", type=whole_number, default=10, metavar="N", help="words to show (default: 10)"
     )
-    parser.add_argument("--among", type=_count, metavar="N", help="search only the N most frequent words")
+    parser.add_argument(
+        "--among", type=whole_number, metavar="N", help="search only the N most frequent words"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -42,7 +44,7 @@ def print_ranking(ranking: list[tuple[str, float]], indent: int = 0) -> None:
     print_table(((word, f"{cosine:.3f}") for word, cosine in ranking), "<>", indent)
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
     return int(text)

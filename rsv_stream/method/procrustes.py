@@ -1,4 +1,4 @@
-"""Orthogonal Procrustes (Schönemann, 1966): the rotation that brings one set of vectors nearest to another."""
+"""Orthogonal Procrustes: the rotation that brings one set of vectors nearest to another."""
 
 import numpy as np
 

@@ -6,13 +6,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.model.explanation import Evidence, explain
 from rsv_stream.model.exports.contents import Contents, CountBlocks
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.sparse import Array, Rows
@@ -20,6 +21,9 @@ from rsv_stream.store.arrays import DamageError, StoredArray
 from rsv_stream.store.counts import StoredCounts
 from rsv_stream.store.run import Run
 from rsv_stream.store.words import unpack
+
+if TYPE_CHECKING:
+    from rsv_stream.model.sentences import Sentences
 
 
 def load(location: str | os.PathLike[str]) -> "Model":
@@ -74,6 +78,21 @@ class Model(WordVectors):
     def unknown(self) -> Floats:
         return self._read("unknown")
 
+    def embed(self, word: str, sentences: "Sentences", **settings: Any) -> Floats:
+        """A vector for any word from sentences that hold it, with no training.
+
+        `sentences` is a text, an iterable of texts or token lists, or the `pathlib.Path` of a corpus.
+        The settings say how to read them, as `format` and `tokenizer` do in training.
+        """
+        from rsv_stream.model.embedding import embed  # these load Numba
+        from rsv_stream.model.sentences import encoded
+
+        return embed(self, word, encoded(self, sentences, settings))[0]
+
+    def explain(self, word: str, other: str | None = None, *, topn: int = 10) -> list[Evidence]:
+        """The contexts, with their counts, that set a word apart or that two words share."""
+        return explain(self, [word] if other is None else [word, other], topn)
+
     def to_gensim(self) -> Any:
         keyed = super().to_gensim()
         keyed.expandos["count"] = self.frequencies.copy()
@@ -106,6 +125,14 @@ class Model(WordVectors):
             )
         with self._reading():
             return StoredCounts(self._run, self._record["counts"])
+
+    def _selection(self, name: str) -> Array:
+        with self._reading():
+            return self._run.read(f"{self._record['selection']}/{name}")
+
+    @cached_property
+    def _projection(self) -> Floats:
+        return self._read("projection")
 
     def _count_blocks(self) -> CountBlocks:
         counts, contexts = self._counts(), self._contexts

@@ -34,7 +34,7 @@ def refuse_unalignable(run: Run, settings: Settings) -> None:
 
 
 def aligned_model(job: Job, old: str, new: str) -> str:
-    """A part of its own, finished but not yet published: `new` stays what its name says, and can be reused."""
+    """A part of its own, finished but not yet published: `new` stays what its name says."""
     part = part_name("model", "aligned", new, old)
     made = job.stage("align", part, lambda: _align(job, _Aligner(job.run, old, new, part)))
     record = job.run.need(new)

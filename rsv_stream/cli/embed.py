@@ -1,0 +1,64 @@
+import argparse
+import json
+import os
+import sys
+
+from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.cli.output import shown
+from rsv_stream.cli.queries import add_ranking, print_ranking
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("word", metavar="WORD")
+    parser.add_argument(
+        "text",
+        nargs="*",
+        metavar="TEXT",
+        help="sentences in quotes; or files, folders, globs or URLs to search (default: standard input)",
+    )
+    add_ranking(parser)
+    parser.add_argument("--vector", action="store_true", help="print a line of word2vec text instead")
+    add_settings(parser, "input", "tokens", without=("shard_size", "lowercase", "fold_numbers"))
+
+
+def run(args: argparse.Namespace) -> None:
+    from itertools import chain
+
+    from rsv_stream.corpus.batches import Notes
+    from rsv_stream.model.embedding import embed
+    from rsv_stream.model.model import load
+    from rsv_stream.model.sentences import encoded, encoded_files
+
+    model, given, notes = load(args.run), given_settings(args), Notes()
+    sentences = [text for text in args.text if _is_sentence(text)]
+    files = [text for text in args.text or ["-"] if not _is_sentence(text)]
+    segments = encoded_files(model, files, given, notes)
+    vector, seen = embed(
+        model, args.word, chain(encoded(model, sentences, given) if sentences else (), segments)
+    )
+    if notes.skipped:
+        print(
+            f"warning: skipped {notes.skipped:,} bad records, such as: {notes.problems[0]}", file=sys.stderr
+        )
+    if args.vector:
+        print(shown(model._form(args.word)), *(f"{value:.9g}" for value in vector))
+        return
+    neighbors = model.most_similar(vector, topn=args.top, restrict_vocab=args.among)
+    if args.json:
+        print(
+            json.dumps(
+                {"word": args.word, "occurrences": seen, "vector": vector.tolist(), "neighbors": neighbors}
+            )
+        )
+    else:
+        print(f"{shown(args.word)} ({seen:,} occurrence{'s' * (seen > 1)})")
+        print_ranking(neighbors, indent=2)
+
+
+def _is_sentence(text: str) -> bool:
+    """A sentence has blanks or letters of a script without them. So may a path, but then it exists."""
+    is_pattern = "*" in text and "/" in text
+    return (len(text.split()) > 1 or not (text.isascii() or "/" in text)) and not (
+        is_pattern or os.path.lexists(text)
+    )

@@ -1,0 +1,99 @@
+"""A vector for any word from sentences that hold it, by the linear map that the model stores."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rsv_stream.corpus.batches import Segment
+from rsv_stream.errors import RsvError
+from rsv_stream.method import subsampling
+from rsv_stream.method.scaling import to_length
+from rsv_stream.method.strings import Index, Strings
+from rsv_stream.method.transforms import Transform
+from rsv_stream.method.weighting import Weighting
+from rsv_stream.model.occurrences import count_word, sentences_with
+from rsv_stream.model.vectors import Floats
+from rsv_stream.sparse import Array, Rows
+from rsv_stream.store.words import pack
+
+if TYPE_CHECKING:
+    from rsv_stream.model.model import Model
+
+
+_ENOUGH = 30  # occurrences
+_MOST_DRAWS = 16
+
+
+def embed(model: "Model", word: str, segments: Iterable[Segment]) -> tuple[Floats, int]:
+    """The word's vector, and how often it occurs in the text."""
+    row, contexts = model.find(word), model._contexts
+    outside = pack([model._form(word).encode(errors="replace").decode()] if row is None else [])
+    ids = Index(Strings.of(np.concatenate([model._read("words"), outside])))
+    own = contexts.rare + 1 if row is None else row
+    stream, heads = sentences_with(own, segments, ids, contexts)
+    seen = int(np.count_nonzero(stream == own))
+    if not seen:
+        raise RsvError(
+            f"{word!r} does not occur as a token in these sentences: check the spelling, or give them as "
+            "tokens if the tokeniser splits it (--format tokens, or lists of strings in Python)"
+        )
+    complete = row is not None and seen >= model.frequencies[row]
+    draws = _draws(model, own, stream, complete, seen)
+    counts = _mean([count_word(own, drawn, heads, contexts) for drawn in draws])
+    evidence = _projected(model, counts)
+    if not (complete or evidence.any()):
+        raise RsvError(f"these sentences give {word!r} no context that the model uses: give more of them")
+    vector = _stretch(model, row, seen) * evidence - model._read("offset")
+    if model.settings["unit_length"]:
+        vector = to_length(vector, model.settings["scale"] * np.sqrt(model.dim))
+    return np.asarray(vector, np.float32), seen
+
+
+def _draws(model: "Model", own: int, stream: Array, complete: bool, seen: int) -> Iterator[Array]:
+    """The text as subsampling leaves it.
+
+    All of a word's sentences are thinned just as in training. Of fewer, no occurrence can be spared, and
+    several draws keep chance from deciding which neighbours count.
+    """
+    rate, seed, contexts = model.settings["subsample"], model.settings["seed"], model._contexts
+    if not rate:
+        yield stream
+        return
+    thresholds = subsampling.keep_thresholds(model.frequencies, rate, contexts)
+    thresholds = np.append(thresholds, thresholds[contexts.rare])
+    if not complete:
+        thresholds[own] = thresholds[contexts.rare]
+    for draw in range(1 if complete else int(np.clip(_MOST_DRAWS * _ENOUGH // seen, 1, _MOST_DRAWS))):
+        yield subsampling.subsample(stream.astype(np.uint32), slice(0, 0), thresholds, seed + draw, contexts)[
+            0
+        ]
+
+
+def _mean(rows: Sequence[Rows]) -> Rows:
+    indices, places = np.unique(np.concatenate([row.indices for row in rows]), return_inverse=True)
+    sums = np.bincount(places, np.concatenate([row.data for row in rows]), len(indices))
+    return Rows(np.array([0, len(indices)]), indices, sums / len(rows))
+
+
+def _projected(model: "Model", counts: Rows) -> Array:
+    settings, selected = model.settings, model._selection("selected")
+    totals, words_seen = (model._selection(name)[selected] for name in ("totals", "words_seen"))
+    weighting = Weighting(
+        settings["weighting"], selected, totals, words_seen, model._contexts, settings["smoothing"]
+    )
+    values = weighting.weigh(counts)
+    transformed = Transform(**model._record["transform"]).apply(values.data)
+    return np.asarray(transformed @ model._projection[values.indices])
+
+
+def _stretch(model: "Model", row: int | None, seen: int) -> float:
+    """How much more than the sentences show the word is taken to occur.
+
+    A few contexts barely move a vector from where all rare words lie, so its neighbours would be those,
+    whatever it means. A known word is never taken for more frequent than it was.
+    """
+    if model.settings["weighting"] == "pcw":  # its values are shares already, however few the counts
+        return 1
+    enough = max(_ENOUGH, int(model.frequencies[-1]))
+    return max(1, (enough if row is None else min(enough, int(model.frequencies[row]))) / seen)

@@ -1,0 +1,65 @@
+"""Text that is shown to a finished model, tokenised as its corpus was."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rsv_stream.corpus.batches import Batch, Notes, Segment, Text
+from rsv_stream.corpus.encoder import encode
+from rsv_stream.corpus.shards import plan_shards, read_items, read_shard
+from rsv_stream.corpus.sources import find_sources
+from rsv_stream.errors import RsvError
+from rsv_stream.settings import Settings, flag
+
+if TYPE_CHECKING:
+    from rsv_stream.model.model import Model
+
+Sentences = str | os.PathLike[str] | Iterable[str | Sequence[str]]
+
+_MOST_TOKENS, _MOST_TYPES = 2_000_000, 200_000  # in a segment
+
+
+def encoded(model: "Model", sentences: Sentences, given: dict[str, Any]) -> Iterator[Segment]:
+    if isinstance(sentences, os.PathLike):
+        return encoded_files(model, [sentences], given, Notes())
+    if isinstance(sentences, bytes) or not isinstance(sentences, Iterable):
+        raise RsvError("sentences are a string, a list of strings or of token lists, or a pathlib.Path")
+    settings, notes = _settings(model, given), Notes()
+    batches = read_items([sentences] if isinstance(sentences, str) else sentences, settings, notes)
+    return _segments(model, batches, settings, notes)
+
+
+def encoded_files(
+    model: "Model", files: Sequence[str | os.PathLike[str]], given: dict[str, Any], notes: Notes
+) -> Iterator[Segment]:
+    settings = _settings(model, given)
+    for source in find_sources(files, settings)[0]:
+        shards = plan_shards(source, settings)
+        batches = (batch for shard in shards for batch in read_shard(shard, settings, notes))
+        yield from _segments(model, batches, settings, notes)
+
+
+def _settings(model: "Model", given: dict[str, Any]) -> Settings:
+    """The tokeniser is one that the caller names: a run never imports code by itself."""
+    settings = Settings.of(given)
+    for name in given.keys() - {"tokenizer", *settings.group("input")}:
+        if name in model.settings and getattr(settings, name) != model.settings[name]:
+            raise RsvError(f"{flag(name)} is {model.settings[name]} in this model: leave it out here")
+    return dataclasses.replace(settings, lowercase=model.lowercase, fold_numbers=model.fold_numbers)
+
+
+def _segments(
+    model: "Model", batches: Iterable[Batch], settings: Settings, notes: Notes
+) -> Iterator[Segment]:
+    missing = None if settings.tokenizer else model.settings["tokenizer"]
+
+    def checked(batch: Batch) -> Batch:
+        if missing and isinstance(batch, Text) and not batch.tokenised:
+            raise RsvError(
+                "the model's text was split by a tokeniser that is imported only when it is named: "
+                f"give --tokenizer {missing}, or give the sentences as tokens"
+            )
+        return batch
+
+    return encode(map(checked, batches), settings, notes, _MOST_TOKENS, _MOST_TYPES)
