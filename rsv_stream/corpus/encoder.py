@@ -12,10 +12,10 @@ import numpy as np
 
 from rsv_stream.corpus.batches import Batch, Notes, Parsed, Segment
 from rsv_stream.corpus.tokens.drafts import Draft, ProseDraft, TokensDraft, TreesDraft
-from rsv_stream.corpus.tokens.machine import padded, room
 from rsv_stream.corpus.tokens.plugin import tokenised_by
 from rsv_stream.corpus.tokens.sequences import spell
 from rsv_stream.corpus.tokens.spans import LF
+from rsv_stream.machine import padded, room
 from rsv_stream.settings import Settings
 
 _RENDERED_BYTES = 1 << 20

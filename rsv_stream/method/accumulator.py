@@ -5,8 +5,8 @@ Totals are dense. A bit marks each total in use, and a second level of bits mark
 
 import numpy as np
 
-from rsv_stream.jit import inline_kernel
-from rsv_stream.method.machine import lowest_bit
+from rsv_stream.jit import subroutine
+from rsv_stream.machine import lowest_bit
 from rsv_stream.sparse import Array
 
 _ONE, _SIX, _LOW = np.uint64(1), np.uint64(6), np.uint64(63)
@@ -21,7 +21,7 @@ def new_accumulator(width: int) -> tuple[Array, Array, Array]:
     )
 
 
-@inline_kernel
+@subroutine
 def add(totals: Array, marks: Array, summary: Array, column: int, amount: int) -> None:
     at = np.uint64(column)
     word = at >> _SIX
@@ -30,17 +30,17 @@ def add(totals: Array, marks: Array, summary: Array, column: int, amount: int) -
     summary[word >> _SIX] |= _ONE << (word & _LOW)
 
 
-@inline_kernel
+@subroutine
 def drain(totals: Array, marks: Array, summary: Array, indices: Array, data: Array, filled: int) -> int:
     """Append the row to `indices` and `data`, clear it, and return their new length."""
     for group in range(len(summary)):
         words, summary[group] = summary[group], 0
         while words:
-            word = np.uint64(group) << _SIX | lowest_bit(words)
+            word = np.uint64(group) << _SIX | np.uint64(lowest_bit(words))
             words &= words - _ONE
             bits, marks[word] = marks[word], 0
             while bits:
-                column = word << _SIX | lowest_bit(bits)
+                column = word << _SIX | np.uint64(lowest_bit(bits))
                 bits &= bits - _ONE
                 indices[np.uint64(filled)], data[np.uint64(filled)] = column, totals[column]
                 totals[column] = 0

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rsv_stream.jit import inline_kernel, kernel
+from rsv_stream.jit import kernel, subroutine
+from rsv_stream.machine import prefetch
 from rsv_stream.method.accumulator import add, drain, new_accumulator
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
-from rsv_stream.method.machine import prefetch
 from rsv_stream.sparse import Array, Rows, offsets_of
 
 _AHEAD = 24  # occurrences between asking for a place in the stream and reading it
@@ -75,7 +75,7 @@ def _group(stream: Array, first: int, cursors: Array, places: Array) -> None:
         cursors[stream[at]] += 1
 
 
-@inline_kernel
+@subroutine
 def _end_row(
     totals: Array, marks: Array, summary: Array, indices: Array, data: Array, start: int, size: int
 ) -> int:
@@ -125,7 +125,7 @@ def _families(heads: Array) -> Array:
     return family
 
 
-@inline_kernel
+@subroutine
 def _next_descendant(heads: Array, family: Array, place: int, depth: int, deepest: int) -> tuple[int, int]:
     """One step of a depth-first walk; depth 0 ends it."""
     if depth < deepest and family[0, place] != _NOWHERE:

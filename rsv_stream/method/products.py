@@ -7,7 +7,7 @@ frequent contexts stay in its cache.
 import numpy as np
 
 from rsv_stream.jit import kernel
-from rsv_stream.method.machine import PANEL, load_row, scaled_sum, store_row
+from rsv_stream.method.registers import PANEL, load_row, scaled_sum, store_row
 from rsv_stream.sparse import Array, Rows
 
 _CACHE_LINE = 64

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.jit import inline_kernel, kernel
+from rsv_stream.jit import kernel, subroutine
 from rsv_stream.sparse import Array, offsets_of
 
 _LINE_FEED = 10
@@ -56,7 +56,7 @@ class Index:
         return rows
 
 
-@inline_kernel
+@subroutine
 def scramble(bits: np.uint64) -> np.uint64:
     """SplitMix64's finishing step: every bit of the result depends on every bit given."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -76,7 +76,7 @@ def _hash_all(text: Array, starts: Array) -> Array:
     return hashes
 
 
-@inline_kernel
+@subroutine
 def _compare(text: Array, at: int, other: Array, other_at: int) -> int:
     while text[at] == other[other_at] and text[at] != _LINE_FEED:
         at += 1
@@ -87,7 +87,7 @@ def _compare(text: Array, at: int, other: Array, other_at: int) -> int:
     return int(mine - theirs)
 
 
-@inline_kernel
+@subroutine
 def _slot_of(
     text: Array, starts: Array, hashes: Array, slots: Array, other: Array, other_at: int, bits: np.uint64
 ) -> int:
@@ -136,7 +136,7 @@ def _gather(text: Array, starts: Array, rows: Array, offsets: Array) -> Array:
     return picked
 
 
-@inline_kernel
+@subroutine
 def _precedes(text: Array, starts: Array, counts: Array, row: int, other: int) -> bool:
     if counts[row] != counts[other]:
         return bool(counts[row] > counts[other])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsv_stream.jit import inline_kernel, kernel
+from rsv_stream.jit import kernel, subroutine
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.strings import scramble
 from rsv_stream.sparse import Array
@@ -30,7 +30,7 @@ def subsample(
     return stream[:length], slice(int(edges[0]), int(edges[1]))
 
 
-@inline_kernel
+@subroutine
 def _roll(recent: np.uint32, word: int, boundary: int) -> np.uint32:
     """A hash of the last four tokens of a sentence: older ones are shifted out."""
     return np.uint32(0 if word == boundary else (np.int64(recent) << 8) + (word + 1) * 0x9E3779B1)

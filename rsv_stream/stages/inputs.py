@@ -10,6 +10,7 @@ from typing import Any
 
 from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.errors import RsvError
+from rsv_stream.method.contexts import SYNTACTIC_KINDS
 from rsv_stream.settings import Settings
 from rsv_stream.stages.progress import tell
 from rsv_stream.store.run import part_name
@@ -85,8 +86,10 @@ def bundles(sources: Sequence[Source], settings: Settings) -> list[Bundle]:
 
 def bundle(sources: list[Source], settings: Settings) -> Bundle:
     identities = [(source.name, source.stamp or uuid.uuid4().hex) for source in sources]
-    # Shards that were read without fault are the same under either --on-error.
-    reading = settings.group("input", "tokens") | {"on_error": None}
+    # Shards that were read without fault are the same under either --on-error, but only tree contexts
+    # take a sentence without a tree for a fault.
+    skips_trees = settings.on_error == "skip" and settings.context in SYNTACTIC_KINDS
+    reading = settings.group("input", "tokens") | {"on_error": skips_trees}
     return Bundle(part_name("text", identities, reading), sources)
 
 

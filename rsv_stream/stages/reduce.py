@@ -10,12 +10,13 @@ import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method import products, reduction
-from rsv_stream.method.machine import PANEL
 from rsv_stream.method.reduction import Progress
+from rsv_stream.method.registers import PANEL
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
 from rsv_stream.stages import memory
 from rsv_stream.stages.job import Job
+from rsv_stream.stages.last_step import principal_axes
 from rsv_stream.stages.matrix import Matrix, Passes
 from rsv_stream.store.run import Record, Run, part_name
 
@@ -158,7 +159,7 @@ class _RangeFinder:
         basis, shift = self._leading(progress)
         _held.clear()
         dim, settings = self.settings.dim, self.settings
-        rotation, singular = reduction.principal_axes(factors, dim, settings.seed)
+        rotation, singular = principal_axes(factors, dim, settings.seed)
         means = 0 if settings.reduction == "hpca" else np.linalg.norm(self.matrix.means())
         if (rank := int((singular > _NEGLIGIBLE * max(singular[0], means)).sum())) < dim:
             raise RsvError(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsv_stream.corpus.batches import BOUNDARY
+from rsv_stream.corpus.batches import BOUNDARY, NO_TREE
 from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.counting import translate
@@ -18,7 +18,6 @@ from rsv_stream.store.run import Run
 from rsv_stream.store.words import unpack
 
 MARGIN = 256  # tokens; more than the widest window reaches, even through subsampling's longest drops
-_NO_TREE = np.iinfo(np.int32).min
 
 
 class Stretch(NamedTuple):
@@ -92,7 +91,7 @@ def read_stream(
         translate(tokens, word_ids(index, types, contexts), stream[place])
         if heads is not None:
             heads[place] = run.read(f"{key}/heads", start, stop)
-            if (bad := np.flatnonzero(heads[place] == _NO_TREE)).size:
+            if (bad := np.flatnonzero(heads[place] == NO_TREE)).size:
                 if not skip_bad_trees:
                     raise _no_tree(unpack(types), tokens[bad[0] :])
                 heads[at + bad], stream[at + bad] = 0, contexts.rare

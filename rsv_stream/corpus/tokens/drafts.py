@@ -13,9 +13,9 @@ from rsv_stream.corpus.tokens import prose
 from rsv_stream.corpus.tokens.forms import normalised
 from rsv_stream.corpus.tokens.interning import Ids, Interner
 from rsv_stream.corpus.tokens.limits import within_limit
-from rsv_stream.corpus.tokens.machine import Bytes
 from rsv_stream.corpus.tokens.sequences import renumber
 from rsv_stream.errors import RsvError
+from rsv_stream.machine import Bytes
 from rsv_stream.settings import Settings
 
 Kind = TypeVar("Kind", Text, Parsed)

@@ -6,16 +6,6 @@ import numpy as np
 
 from rsv_stream.corpus.normalise import NUMBER, compose
 from rsv_stream.corpus.tokens.interning import Ids, Interner
-from rsv_stream.corpus.tokens.machine import (
-    Bytes,
-    byte_at,
-    bytes_between,
-    lowest_bit,
-    put_word,
-    room,
-    subroutine,
-    word_at,
-)
 from rsv_stream.corpus.tokens.spans import (
     CR,
     LF,
@@ -27,7 +17,8 @@ from rsv_stream.corpus.tokens.spans import (
     next_blank,
     packed,
 )
-from rsv_stream.jit import kernel
+from rsv_stream.jit import kernel, subroutine
+from rsv_stream.machine import Bytes, byte_at, bytes_between, lowest_bit, put_word, room, word_at
 from rsv_stream.settings import Settings
 
 _OPENING, _CLOSING, _NUMBER = map(packed, ("<s>", "</s>", NUMBER))

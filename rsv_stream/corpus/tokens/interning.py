@@ -12,20 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.corpus.batches import BOUNDARY
-from rsv_stream.corpus.tokens.machine import (
-    PADDING,
-    Bytes,
-    byte_at,
-    lowest_bit,
-    mix,
-    padded,
-    prefetch,
-    room,
-    subroutine,
-    word_at,
-)
 from rsv_stream.corpus.tokens.spans import CR, LF, blanks_at, copy, first_bytes, same
-from rsv_stream.jit import kernel
+from rsv_stream.jit import kernel, subroutine
+from rsv_stream.machine import PADDING, Bytes, byte_at, lowest_bit, mix, padded, prefetch, room, word_at
 
 Ids = NDArray[np.uint32]
 Words = NDArray[np.int64]

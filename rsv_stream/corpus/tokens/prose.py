@@ -6,21 +6,12 @@ import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.tokens.interning import Ids, Words
-from rsv_stream.corpus.tokens.machine import (
-    PADDING,
-    Bytes,
-    byte_at,
-    padded,
-    put_word,
-    room,
-    subroutine,
-    word_at,
-)
 from rsv_stream.corpus.tokens.rules import token_end
 from rsv_stream.corpus.tokens.sentences import CERTAIN, NO_END, end_score, start_score, trails
 from rsv_stream.corpus.tokens.shapes import LINE_BREAK, UNSPACED, read_shapes, shape_table
 from rsv_stream.corpus.tokens.spans import LF, SPACE, copy, next_between, packed
-from rsv_stream.jit import kernel
+from rsv_stream.jit import kernel, subroutine
+from rsv_stream.machine import PADDING, Bytes, byte_at, padded, put_word, room, word_at
 
 _LOOKAHEAD = 60  # a character that starts before this byte is whole in `Text.following`
 _MARKER = packed("<s>\n")

@@ -16,7 +16,6 @@ from rsv_stream.corpus.tokens.lexicon import (
     UNIT,
     listed,
 )
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at, subroutine, word_at
 from rsv_stream.corpus.tokens.shapes import (
     IN_HOST,
     IN_MAILBOX,
@@ -39,6 +38,8 @@ from rsv_stream.corpus.tokens.shapes import (
     skip,
 )
 from rsv_stream.corpus.tokens.spans import SPACE, first_bytes, packed
+from rsv_stream.jit import subroutine
+from rsv_stream.machine import Bytes, byte_at, word_at
 
 POINT, _HYPHEN, _PLUS, _APOSTROPHE, _AT, _HASH, _OPEN, _CLOSE = b".-+'@#()"
 

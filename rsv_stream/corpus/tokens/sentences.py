@@ -1,7 +1,6 @@
 """Where a sentence ends. The text on each side of a space gives a score, and the sum decides."""
 
 from rsv_stream.corpus.tokens.lexicon import STARTER, listed
-from rsv_stream.corpus.tokens.machine import Bytes, byte_at, subroutine
 from rsv_stream.corpus.tokens.rules import POINT, emoticon_end
 from rsv_stream.corpus.tokens.shapes import (
     ELLIPSIS,
@@ -18,6 +17,8 @@ from rsv_stream.corpus.tokens.shapes import (
     has,
     skip,
 )
+from rsv_stream.jit import subroutine
+from rsv_stream.machine import Bytes, byte_at
 
 # How surely the text before ends a sentence. `CERTAIN` needs no space; it is also the sum that makes a break.
 NO_END, _ABBREVIATED, _LIKELY, _FIRM, CERTAIN = range(5)

@@ -4,9 +4,9 @@ import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.tokens.interning import Ids, Words
-from rsv_stream.corpus.tokens.machine import Bytes, word_at
 from rsv_stream.corpus.tokens.spans import LF, SPACE, copy
 from rsv_stream.jit import kernel
+from rsv_stream.machine import Bytes, word_at
 
 
 @kernel

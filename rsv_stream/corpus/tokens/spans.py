@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rsv_stream.corpus.tokens.machine import Bytes, bytes_between, lowest_bit, put_word, subroutine, word_at
+from rsv_stream.jit import subroutine
+from rsv_stream.machine import Bytes, bytes_between, lowest_bit, put_word, word_at
 
 TAB, LF, CR, SPACE = b"\t\n\r "
 

@@ -1,16 +1,14 @@
 """Processor instructions that Numba has no name for. None checks bounds; all assume little-endian words."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 from numpy.typing import NDArray
-
-from rsv_stream.jit import Function
 
 Bytes = NDArray[np.uint8]
 
@@ -32,58 +30,49 @@ def room(size: int) -> Bytes:
     return np.empty(size + PADDING, np.uint8)
 
 
-def subroutine(function: Function) -> Function:
-    """A part of kernels that allocates nothing, and is merged into them and cached with them.
-
-    Unlike `inline_kernel` it is compiled once, not again at each call, and it counts no references to its
-    arrays, which would cost more than its work. After changing one, delete the callers' `__pycache__`.
-    """
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
-
-
-def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
     compiled: Callable[..., Any] = intrinsic(define)
     return compiled
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any) -> Any:
+def pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any) -> Any:
     """The address of `args[0][args[1]]`."""
     array = context.make_array(signature.args[0])(context, builder, args[0])
     return builder.bitcast(builder.gep(array.data, [args[1]]), to.as_pointer())
 
 
-@_instruction
+@instruction
 def byte_at(_: Any, data: Any, index: Any) -> Any:
     """`data[index]` as a signed word, without the test for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.load(_pointer(context, builder, signature, args, _BYTE)), _WORD)
+        return builder.zext(builder.load(pointer(context, builder, signature, args, _BYTE)), _WORD)
 
     return types.int64(data, types.int64), emit
 
 
-@_instruction
+@instruction
 def word_at(_: Any, data: Any, index: Any) -> Any:
     """The eight bytes from `data[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _WORD), align=1)
+        return builder.load(pointer(context, builder, signature, args, _WORD), align=1)
 
     return types.int64(data, types.int64), emit
 
 
-@_instruction
+@instruction
 def put_word(_: Any, data: Any, index: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args, _WORD), align=1)
+        builder.store(args[2], pointer(context, builder, signature, args, _WORD), align=1)
 
     return types.void(data, types.int64, types.int64), emit
 
 
-@_instruction
+@instruction
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _pointer(context, builder, signature, args, _BYTE)
+        address = pointer(context, builder, signature, args, _BYTE)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, into every cache, as data
@@ -91,7 +80,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), emit
 
 
-@_instruction
+@instruction
 def bytes_between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
     """A bit for each of the 64 bytes from `data[index]` on, set if `low <= byte <= high`."""
 
@@ -102,14 +91,14 @@ def bytes_between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
             first = builder.insert_element(vector(None), builder.trunc(value, _BYTE), _INT(0))
             return builder.shuffle_vector(first, first, ir.VectorType(_INT, 64)(None))
 
-        block = builder.load(_pointer(context, builder, signature, args, vector), align=1)
+        block = builder.load(pointer(context, builder, signature, args, vector), align=1)
         above, span = builder.sub(block, spread(args[2])), spread(builder.sub(args[3], args[2]))
         return builder.bitcast(builder.icmp_unsigned("<=", above, span), _WORD)
 
     return types.int64(data, types.int64, types.int64, types.int64), emit
 
 
-@_instruction
+@instruction
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit, or 64."""
 
@@ -119,7 +108,7 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@_instruction
+@instruction
 def mix(_: Any, left: Any, right: Any) -> Any:
     """The two halves of the 128-bit product, xored: the step of wyhash."""
 
