@@ -13,6 +13,7 @@ from rsv_stream.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from rsv_stream.bilexical.tailoring import tailor
+    from rsv_stream.model.comparison import compare
     from rsv_stream.model.model import Model
     from rsv_stream.stages.merge import merge
     from rsv_stream.stages.train import slim, train
@@ -20,13 +21,25 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Model": "model.model",
+    "compare": "model.comparison",
     "merge": "stages.merge",
     "slim": "stages.train",
     "tailor": "bilexical.tailoring",
     "train": "stages.train",
     "update": "stages.update",
 }
-__all__ = ["Model", "RsvError", "__version__", "load", "merge", "slim", "tailor", "train", "update"]
+__all__ = [
+    "Model",
+    "RsvError",
+    "__version__",
+    "compare",
+    "load",
+    "merge",
+    "slim",
+    "tailor",
+    "train",
+    "update",
+]
 
 
 def load(run: str | os.PathLike[str]) -> "Model":

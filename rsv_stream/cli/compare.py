@@ -1,0 +1,44 @@
+import argparse
+import json
+import sys
+
+from rsv_stream.cli.output import print_table, shown
+from rsv_stream.cli.queries import whole_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs=2, metavar="RUN")
+    parser.add_argument(
+        "-n", "--top", type=whole_number, default=20, metavar="N", help="words to show (default: 20)"
+    )
+    parser.add_argument(
+        "--neighbors", type=whole_number, default=5, metavar="N", help="neighbours in each run (default: 5)"
+    )
+    parser.add_argument(
+        "--min-count",
+        type=whole_number,
+        metavar="N",
+        help="rank only words that both runs have this often (default: 50, or less for a small corpus)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from rsv_stream.model.comparison import compare, unlike_settings
+    from rsv_stream.model.model import load
+
+    models = first, second = [load(location) for location in args.runs]
+    if unlike := unlike_settings(first, second):
+        print(f"warning: the runs differ in {', '.join(unlike)}, which moves words too", file=sys.stderr)
+    changes = compare(first, second, topn=args.top, neighbors=args.neighbors, min_count=args.min_count)
+    if args.json:
+        print(json.dumps([change._asdict() for change in changes]))
+        return
+    for change in changes:
+        print(f"{shown(change.word)}  score {change.score:.3f}, cosine {change.cosine:.3f}")
+        sides = zip(models, change.counts, change.neighbors, strict=True)
+        print_table(
+            ((model._run.name, f"{count:,}×", " ".join(near)) for model, count, near in sides),
+            "<><",
+            indent=2,
+        )
