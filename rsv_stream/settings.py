@@ -16,8 +16,23 @@ from rsv_stream.errors import RsvError
 # lcm(1..15) = 360,360 units a pair leaves 64-bit counts room for four trillion tokens.
 MAX_WINDOW = 15
 
+_PMI = {"select": "frequency", "transform": "none", "unit_length": True}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
+    "syntactic": {**_PMI, "context": "positional", "weighting": "soft-pmi"},
+    "semantic": {
+        **_PMI,
+        "context": "window",
+        "window": 3,
+        "decay": "linear",
+        "subsample": 1e-4,
+        "contexts": 10_000,
+        "weighting": "pmi",
+        "smoothing": 0.75,
+        "dim": 100,
+        "singular_power": 0.25,
+    },
     "hpca": {"select": "frequency", "weighting": "pcw", "theta": 0.5, "reduction": "hpca"},
     "random-indexing": {
         "select": "frequency",
