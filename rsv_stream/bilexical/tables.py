@@ -10,12 +10,13 @@ from rsv_stream.bilexical.pairs import Pairs
 from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.file import CorpusFile
 
-_COLUMN_NAME = re.compile(
+Rows = Iterator[tuple[int, list[str]]]  # each line's number and cells
+
+_WORD_NAME = re.compile(
     r"query|candidate|head|dependent|modifier|noun|adj(ective)?|verb|obj(ect)?|subj(ect)?"
-    r"|source|target|context|w(ord)?[ _]?[12ab]|word",
-    re.IGNORECASE,
+    r"|source|target|context|w(ord)?[ _]?[12ab]|word"
 )
-_NAMED_COLUMNS = ("query", "candidate", "count")
+_COUNT_NAME = re.compile(r"counts?|freq(uency)?|weight|n")
 _COUNT = re.compile(r"\+?[0-9]{1,18}(\.[0-9]+)?([eE][+-]?[01]?[0-9])?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
@@ -27,27 +28,18 @@ _LONGEST_QUOTE = 40
 def read_table(file: CorpusFile) -> Pairs:
     counts: defaultdict[tuple[str, str], float] = defaultdict(float)
     delimiter = _delimiter(file.head.decode(errors="replace"))
-    rows = _rows(file, delimiter)
-    first = next(rows, None)
-    order = _header(first[1]) if first else None
-    if first and order:
-        file.notes.hints.append(f"{file.name}: line {first[0]} is taken as a header")
-    elif first:
-        rows = chain([first], rows)
-    for line, cells in rows:
-        if order and len(cells) == len(order):
-            cells = [cells[column] for column in order]
+    for line, cells in _below_header(file, _rows(file, delimiter)):
         if cause := _fault(cells, delimiter):
             file.bad_record(f"line {line}", cause)
-        elif count := float(cells[2]) if len(cells) == 3 else 1.0:
+        elif count := float(cells[2]) if any(cells[2:]) else 1.0:
             counts[cells[0], cells[1]] += count
     return Pairs.from_mapping(counts)
 
 
 def _delimiter(head: str) -> str:
-    """A tab is never part of a word. Otherwise, the mark that more lines have."""
-    lines = head.split("\n")
-    return "\t" if "\t" in head else max(",;", key=lambda mark: sum(mark in line for line in lines))
+    """The mark that most lines have. A tab wins a tie, since the others can be words."""
+    lines = [line for line in head.split("\n") if not line.startswith("# ")]
+    return max("\t,;", key=lambda mark: sum(mark in line for line in lines))
 
 
 def _lines(file: CorpusFile) -> Iterator[str]:
@@ -58,7 +50,7 @@ def _lines(file: CorpusFile) -> Iterator[str]:
     yield rest.decode("utf-8-sig", "surrogateescape")
 
 
-def _rows(file: CorpusFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(file: CorpusFile, delimiter: str) -> Rows:
     """Each line that holds something, with its number. A stray quote never swallows the lines after it."""
     for number, line in enumerate(_lines(file), 1):
         if _UNDECODED.search(line):
@@ -86,16 +78,38 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell)) else cell for cell in cells]
 
 
-def _header(cells: list[str]) -> list[int] | None:
-    """If these are column names, where the query, the candidate and the count stand."""
+def _below_header(file: CorpusFile, rows: Rows) -> Rows:
+    """The rows of pairs. A header that names `query` and `candidate` picks them out from other columns."""
+    line, cells = next(rows, (0, []))
     names = [cell.lower() for cell in cells]
-    if len(names) > 1 and sorted(names) == sorted(_NAMED_COLUMNS[: len(names)]):
-        return [names.index(name) for name in _NAMED_COLUMNS[: len(names)]]
-    if len(names) == 2 and all(map(_COLUMN_NAME.fullmatch, names)):
-        return [0, 1]
-    if len(names) == 3 and not re.search(r"[0-9]|^(nan|inf)$", names[2]):
-        return [0, 1, 2]
-    return None
+    if not _is_header(names):
+        return chain([(line, cells)] if cells else [], rows)
+    file.notes.hints.append(f"{file.name}: line {line} is taken as a header")
+    if "query" in names and "candidate" in names:
+        counted = [column for column, name in enumerate(names) if _COUNT_NAME.fullmatch(name)]
+        if len(names) > 2 and len(counted) != 1:
+            file.notes.hints.append(f"{file.name}: no single column is named count, so each line counts once")
+        columns = [names.index("query"), names.index("candidate"), *(counted if len(counted) == 1 else ())]
+        return _picked(file, rows, columns, len(names))
+    if len(names) == 2 and _COUNT_NAME.fullmatch(names[1]):
+        raise BadInput(f"{file.name}, line {line}: a query and a candidate must come before the count")
+    return rows
+
+
+def _is_header(names: list[str]) -> bool:
+    if "query" in names and "candidate" in names:
+        return True
+    if len(names) == 2:
+        return all(_WORD_NAME.fullmatch(name) or _COUNT_NAME.fullmatch(name) for name in names)
+    return len(names) == 3 and not re.search(r"[0-9]|^(nan|inf)$", names[2])
+
+
+def _picked(file: CorpusFile, rows: Rows, columns: list[int], width: int) -> Rows:
+    for line, cells in rows:
+        if len(cells) > width:
+            file.bad_record(f"line {line}", f"there are {len(cells)} columns, and the header has {width}")
+        else:
+            yield line, [cells[column] if column < len(cells) else "" for column in columns]
 
 
 def _fault(cells: list[str], delimiter: str) -> str | None:
@@ -106,7 +120,7 @@ def _fault(cells: list[str], delimiter: str) -> str | None:
         )
     if not (cells[0] and cells[1]):
         return "a word is missing"
-    if len(cells) == 3 and not _COUNT.fullmatch(cells[2]):
+    if any(cells[2:]) and not _COUNT.fullmatch(cells[2]):
         return (
             f"the count {cells[2][:_LONGEST_QUOTE]!r} must be a plain number from 0 up, such as 1200 or 0.5"
         )

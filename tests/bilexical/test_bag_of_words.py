@@ -19,7 +19,7 @@ def trained(rsv, tmp_path):
             lines += [f"the noun{kind}x{number} sign{kind}"] * random.integers(1, 4)
             lines += [f"very adj{kind}x{number} mark{kind}"] * random.integers(1, 4)
     (tmp_path / "corpus").write_text("\n".join(lines))
-    options = ("--format", "tokens", "--min-count", 1, "--context", "window", "--window", 2, "--dim", 20)
+    options = ("--format", "tokens", "--min-count", 1, "--context", "window", "--window", 2, "--dim", 14)
     assert rsv("train", tmp_path / "corpus", "-o", tmp_path / "run", *options).status == 0
     return tmp_path / "run", lines
 

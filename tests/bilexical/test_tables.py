@@ -32,6 +32,7 @@ def read(tmp_path):
         "noun\tadjective\ttimes seen\n" + PLAIN,
         "# my pairs\n\n" + PLAIN + "\t\t\nlaw\tred\t0",
         'Count,Candidate,Query\n5.0,"big","city"\n1,small,café\n',
+        'id,candidate,note,query,freq\n1,big,"a\tb",city,5\n2,small,,café\n',
         "noun,adjective\n" + "city,big\n" * 5 + "café,small",
         '"city"\t"big"\t5\ncafé\tsmall\n',
     ],
@@ -69,6 +70,18 @@ def test_a_malformed_line_is_named_or_skipped(read, line, cause):
         read(content)
     pairs, notes = read(content, on_error="skip")
     assert (as_dict(pairs), notes.skipped) == ({("a", "b"): 1, ("c", "d"): 1}, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("word,count\ncity,3\n", "line 1: a query and a candidate must come before the count"),
+        ("query,candidate\nnew,york,big\n", "line 2: there are 3 columns, and the header has 2"),
+    ],
+)
+def test_columns_that_do_not_fit_the_header_are_refused(read, content, cause):
+    with pytest.raises(RsvError, match=cause):
+        read(content)
 
 
 def test_another_encoding_is_asked_for(read):
