@@ -17,6 +17,7 @@ class Grid:
     seeds: int  # parsers trained on the same vectors, to show the noise
     epochs: int | None  # None: as in `rsv evaluate`
     test_epochs: int | None = None
+    predicted_tags: bool = True  # whether the table of methods also parses with those
 
 
 GRIDS = {
@@ -41,6 +42,7 @@ GRIDS = {
         hidden=(200, 400),
         seeds=3,
         epochs=2,
+        predicted_tags=False,
     ),
     # Shows within a minute that a set-up works. Its figures mean nothing.
     "smoke": Grid(

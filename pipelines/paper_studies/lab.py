@@ -14,7 +14,7 @@ from rsv_stream.evaluation.scores import Ratio
 from rsv_stream.model.exports.targets import whole_file
 from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
-from rsv_stream.settings import Settings
+from rsv_stream.settings import FIELDS, Settings
 from rsv_stream.stages.inputs import gather
 from rsv_stream.store.run import Run, part_name
 
@@ -36,7 +36,7 @@ class Lab:
         self._tags = splits.load_split(args.treebank, sentences.read_tags, "dev")
         self._entities = args.ner and splits.load_split(args.ner, sentences.read_entities)
         self._pairs = args.similarity and pairs.read_similarity(args.similarity)
-        self._corpus = [[(each.name, each.stamp) for each in sources], checked.group("input", "tokens")]
+        self._corpus = [[(each.name, each.stamp) for each in sources], _unusual(checked, "input", "tokens")]
         self._data = {
             "similarity": _digest(self._pairs),
             "pos": _digest(self._tags),
@@ -70,7 +70,7 @@ class Lab:
         if "file" in recipe:
             return [(each.name, each.stamp) for each in gather([recipe["file"]], Settings()).sources]
         trained = {name: value for name, value in recipe.items() if name != "random"}
-        return [self._corpus, Settings.of(self.settings | trained).group("method"), recipe.get("random")]
+        return [self._corpus, _unusual(Settings.of(self.settings | trained), "method"), recipe.get("random")]
 
     def vectors(self, recipe):
         if recipe != self._last_recipe:
@@ -139,6 +139,11 @@ class Lab:
             return _plain(score(self.vectors(recipe), *data, **options))
 
         return self.saved(task, recipe, make, self._data[task], options)
+
+
+def _unusual(settings, *groups):
+    """The settings that differ from their defaults."""
+    return {name: value for name, value in settings.group(*groups).items() if value != FIELDS[name].default}
 
 
 def _digest(data):

@@ -4,14 +4,13 @@ import argparse
 import re
 import sys
 import tempfile
-from functools import cache
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from paper_studies.grids import WEIGHTINGS
 from paper_studies.output import correlation, gap, percent, table
 from rsv_stream.errors import RsvError, require
-from rsv_stream.model.exports.targets import whole_file
 from rsv_stream.model.files import open_vectors
 from rsv_stream.settings import Settings, flag
 from rsv_stream.stages.compare_contexts import text_and_vocabulary
@@ -87,7 +86,7 @@ def methods(lab):
             name,
             "–" if seconds is None else f"{seconds:.1f}",
             *_quality(lab, recipe),
-            percent(lab.parse(recipe, predicted=True), "uas"),
+            percent(lab.grid.predicted_tags and lab.parse(recipe, predicted=True), "uas"),
         ]
         for name, recipe, seconds in found
     ]
@@ -101,32 +100,30 @@ class _Timer:
 
     def __init__(self, lab, scratch):
         self.lab, self.scratch = lab, scratch
-        self.prepared = cache(self._prepare)
 
-    def _prepare(self):
+    @cached_property
+    def _prepared(self):
         """The file of tokens, and the minimum count."""
-        lab, tokens = self.lab, self.scratch / "tokens.txt"
-        with whole_file(str(tokens)) as file:
+        lab, tokens, start = self.lab, self.scratch / "tokens.txt", self.scratch / "start.txt"
+        with tokens.open("wb") as file:
             file.writelines(tokenized(lab.args.corpus, **lab.settings))
+        with tokens.open("rb") as file:
+            start.write_bytes(b"".join(islice(file, _WARM_UP_SENTENCES)))
+        self._train(start, min_count=1, dim=1)  # compiles the kernels, which happens once after an install
         with text_and_vocabulary(lab.args.corpus, lab.run, lab.settings) as (_, _, vocabulary):
             return tokens, vocabulary.min_count
 
-    def ours(self, name, recipe):
-        def train(tokens, **changes):
-            settings = {key: self.lab.settings.get(key) for key in ("dim", "max_words", "seed", "memory")}
-            options = [
-                f"{flag(key)}={value}" for key, value in (settings | recipe | changes).items() if value
-            ]
-            options += ["--format=tokens", "--no-lowercase", "--no-fold-numbers"]  # the file has had all that
-            with tempfile.TemporaryDirectory(dir=self.scratch) as run:
-                return measure([*RSV, "train", tokens, "-o", run, *options]).seconds
+    def _train(self, tokens, **changes):
+        settings = {name: self.lab.settings.get(name) for name in ("dim", "max_words", "seed", "memory")}
+        options = [f"{flag(name)}={value}" for name, value in (settings | changes).items() if value]
+        options += ["--format=tokens", "--no-lowercase", "--no-fold-numbers"]  # the file has had all that
+        with tempfile.TemporaryDirectory(dir=self.scratch) as run:
+            return measure([*RSV, "train", tokens, "-o", run, *options]).seconds
 
+    def ours(self, name, recipe):
         def make():
-            tokens, min_count = self.prepared()
-            with tokens.open("rb") as file:
-                (start := self.scratch / "start.txt").write_bytes(b"".join(islice(file, _WARM_UP_SENTENCES)))
-            train(start, min_count=1, dim=1)  # compiles the kernels, which happens once after an install
-            return train(tokens, min_count=min_count)
+            tokens, min_count = self._prepared
+            return self._train(tokens, min_count=min_count, **recipe)
 
         return self.lab.saved(f"time of {name}", recipe, make)
 
@@ -136,7 +133,7 @@ class _Timer:
         output = lab.output / "vectors" / f"{lab.name_of(name, {})}.txt"
 
         def make():
-            tokens, min_count = self.prepared()
+            tokens, min_count = self._prepared
             output.parent.mkdir(exist_ok=True)
             sizes = (_WINDOW, lab.settings["dim"], min_count)
             if name == "GloVe":

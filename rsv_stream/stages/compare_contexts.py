@@ -18,7 +18,7 @@ from rsv_stream.stages.count import count_contexts, refuse_unparsed
 from rsv_stream.stages.inputs import gather
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.repair import mending, verify
+from rsv_stream.stages.repair import mending, restore_root, verify
 from rsv_stream.stages.select import select
 from rsv_stream.stages.train import _read, refuse_other_tokens
 from rsv_stream.stages.vocabulary import Vocabulary, build_vocabulary, read_wordlist, store_wordlist
@@ -76,6 +76,8 @@ def text_and_vocabulary(
     """A job that is ready to count. `corpus` is as for `train`."""
     chosen = Settings.of({**settings, "dim": 1})  # no vectors are made, so their length sets no limit
     inputs = None if corpus is None else gather(corpus, chosen)
+    if chosen.verify:
+        restore_root(Run(run), chosen.force)
     if inputs is None:
         stored = holdings.stored_text(Run.open(run)).settings
         refuse_other_tokens(stored, {name: getattr(chosen, name) for name in stored if name in settings})

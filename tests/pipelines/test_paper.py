@@ -51,8 +51,9 @@ def test_every_study_runs_and_resumes(paper, tmp_path):
     assert len(list(tmp_path.glob("out/*.png"))) == 8
 
     next(file for file in tmp_path.glob("out/results/*") if '"uas"' in file.read_text()).unlink()
-    second = paper(*given)
-    assert second.stdout == first.stdout
+    second = paper(*given, "--skip", "entropy", "--skip", "contexts")  # these only draw, and read counts
+    assert second.stdout.startswith("### Figures 5")
+    assert first.stdout.endswith(second.stdout)
     assert [line.split()[0] for line in second.stderr.splitlines() if line.startswith("  ")] == ["parse"]
 
 
