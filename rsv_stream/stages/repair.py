@@ -55,6 +55,8 @@ def verify(job: Job, corpus: StoredCorpus, parts: Iterable[str]) -> None:
     """
     wanted = dict.fromkeys([*(text.part for text in corpus.texts), *parts])
     _clear(job, corpus, _damage(job, corpus, [part for part in wanted if not part.startswith("model-")]))
+    for text in corpus.texts:
+        job.run.once(text.part, dict)  # it says nothing, but other Zarr readers need it
 
 
 def restore_root(run: Run, force: bool) -> None:

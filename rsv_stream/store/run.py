@@ -31,7 +31,11 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def is_part(name: object) -> bool:
+def _record_of(key: str) -> str:
+    return f"{key}/{_RECORD}" if key else _RECORD
+
+
+def _is_part(name: object) -> bool:
     return isinstance(name, str) and _PART.fullmatch(name) is not None
 
 
@@ -60,7 +64,7 @@ class Run:
             if not names:
                 return False
             if (root := self.root()).get("format") != "rsv-stream":  # unless another job has just made it
-                if any(is_part(name) and name.startswith(("text-", "model-")) for name in names):
+                if any(_is_part(name) and name.startswith(("text-", "model-")) for name in names):
                     raise DamageError(self.name, _RECORD, "is missing or damaged")
                 raise RsvError(f"{self.name} is not a run and is left as it is: name another folder")
         if root.get("version") != FORMAT_VERSION:
@@ -90,14 +94,14 @@ class Run:
         self.folder.remove_drafts()
 
     def parts(self) -> list[str]:
-        return [name for name in self.folder.children() if is_part(name)]
+        return [name for name in self.folder.children() if _is_part(name)]
 
     def remove(self, key: str) -> None:
         self.unfinish(key)  # first, so that a crash leaves nothing that looks finished
         self.folder.remove(key)
 
     def unfinish(self, key: str) -> None:
-        self.folder.remove_file(f"{key}/{_RECORD}")
+        self.folder.remove_file(_record_of(key))
 
     def record(self, key: str) -> Record | None:
         """A finished group's record; None if it is unfinished, or if the record itself is damaged."""
@@ -107,7 +111,7 @@ class Run:
     def need(self, key: str) -> Record:
         record = self.record(key)
         if record is None:
-            raise DamageError(self.name, f"{key}/{_RECORD}", "is missing or damaged")
+            raise DamageError(self.name, _record_of(key), "is missing or damaged")
         return record
 
     def write(self, key: str, record: Record, arrays: Mapping[str, Array] | None = None) -> Record:
@@ -158,7 +162,7 @@ class Run:
         return Rows(indptr - first, indices, data)
 
     def _attributes(self, key: str) -> Record | None:
-        content = self.folder.read(f"{key}/{_RECORD}".lstrip("/"))
+        content = self.folder.read(_record_of(key))
         try:
             attributes = json.loads(content or b"")["attributes"]
         except (ValueError, KeyError, TypeError, RecursionError):
@@ -167,4 +171,4 @@ class Run:
 
     def _write_attributes(self, key: str, attributes: Record, durable: bool = False) -> None:
         group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-        self.folder.write(f"{key}/{_RECORD}".lstrip("/"), json.dumps(group).encode(), durable)
+        self.folder.write(_record_of(key), json.dumps(group).encode(), durable)

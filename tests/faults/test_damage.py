@@ -1,0 +1,162 @@
+"""Damage is recomputed where it can be and named where it cannot, and never read as data."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import rsv_stream
+from rsv_stream import RsvError
+from rsv_stream.stages import build
+from rsv_stream.store.run import Run
+from tests.faults.jobs import contents, files, flags, train
+from tests.synthetic import sentences, write_corpus
+
+
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def change_shape(path):
+    path.write_text(path.read_text().replace('"shape": [', '"shape": [1', 1))
+
+
+HARMS = {
+    "lost": lambda path: shutil.rmtree(path) if path.is_dir() else path.unlink(),
+    "emptied": lambda path: path.write_bytes(b""),
+    "flipped": flip,
+    "reshaped": change_shape,
+}
+PLACES = {
+    "chunk": ("c.*", ["lost", "emptied", "flipped"]),
+    "metadata": ("zarr.json", ["lost", "emptied", "reshaped"]),
+    "array": ("", ["lost"]),
+}
+ARRAYS = [
+    "text-*/shard-*/segment-*/tokens",
+    "vocabulary-*/words",
+    "counts-*/block-*/data",
+    "selection-*/totals",
+    "model-*/vectors",
+]
+GROUPS = [
+    *["text-*", "text-*/shard-*", "text-*/shard-*/segment-*", "corpus-*", "vocabulary-*", "counts-*"],
+    *["counts-*/block-*", "selection-*", "tuning-*", "model-*"],
+]
+
+
+def harm(run, pattern, how):
+    HARMS[how](min(run.glob(pattern.rstrip("/"))))
+
+
+def assert_whole(run, finished):
+    assert files(run) == files(finished.run)
+    for part in ("model", "vocabulary", "counts", "selection"):
+        assert contents(run, part) == contents(finished.run, part)
+
+
+@pytest.mark.parametrize(("name", "how"), [(name, how) for name, hows in PLACES.values() for how in hows])
+def test_verify_mends_an_array_of_every_part(finished, run, rsv, name, how):
+    for array in ARRAYS:
+        harm(run, f"{array}/{name}", how)
+    with pytest.raises(RsvError, match=r"model-\w+/vectors.* (is missing|is damaged)"):
+        rsv_stream.load(run).most_similar("wa")
+    result = rsv("train", finished.corpus, "-o", run, *flags(), "--verify", "--quiet")
+    assert result.status == 0 and result.err.count("warning") == len(ARRAYS)
+    assert_whole(run, finished)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize(("name", "how"), [("zarr.json", "flipped"), ("", "lost")])
+def test_verify_mends_every_kind_of_group(finished, run, group, name, how):
+    harm(run, f"{group}/{name}", how)
+    train(finished.corpus, run, verify=True)
+    assert_whole(run, finished)
+    assert all(Run(run).record(part) is not None for part in Run(run).parts())
+
+
+def test_damage_that_a_job_meets_is_mended_without_verify(finished, run, tmp_path):
+    for array in ARRAYS:
+        harm(run, f"{array}/c.*", "flipped")
+    train(finished.corpus, run, dim=4)
+    train(finished.corpus, tmp_path / "sound", dim=4)
+    assert contents(run) == contents(tmp_path / "sound")
+
+
+def test_a_job_never_ends_well_on_a_damaged_model(finished, run):
+    harm(run, "model-*/projection", "lost")
+    train(None, run)
+    assert_whole(run, finished)
+
+
+@pytest.mark.parametrize(
+    "scratch",
+    [
+        "partial-*/*/piece/counts/c.*",
+        "partial-*/passage-*/*/data/c.*",
+        "matrix-*/block-*/data/c.*",
+        "matrix-*/means/c.*",
+        "sketch-*/axes/c.*",
+        "sketch-*/block-*/vectors/c.*",
+    ],
+)
+def test_scratch_that_is_damaged_during_the_job_is_made_again(finished, tmp_path, monkeypatch, scratch):
+    run, write, harmed = tmp_path / "run", Run.write_arrays, []
+
+    def write_and_harm(*args):
+        write(*args)
+        if not harmed and any(run.glob(scratch)):
+            harmed.append(harm(run, scratch, "flipped"))
+
+    monkeypatch.setattr(Run, "write_arrays", write_and_harm)
+    train(finished.corpus, run)
+    assert harmed
+    assert_whole(run, finished)
+
+
+@pytest.mark.parametrize("how", ["lost", "emptied", "flipped"])
+def test_a_lost_root_is_named_and_verify_makes_it_anew(finished, run, rsv, how):
+    harm(run, "zarr.json", how)
+    result = rsv("info", run)
+    assert result.status == 2 and "zarr.json is missing or damaged" in result.err
+    train(None, run, verify=True)
+    assert_whole(run, finished)
+
+
+def test_text_that_cannot_be_read_again_is_named_and_the_model_stays(tmp_path):
+    run = tmp_path / "run"
+    before = train(iter(sentences(0, 300, 50)), run).vectors
+    harm(run, "text-*/shard-*/segment-*/tokens/c.*", "lost")
+    with pytest.raises(RsvError, match=r"tokens/c\.0 is missing\. It held text of text from Python"):
+        train(None, run, window=2)
+    assert np.array_equal(rsv_stream.load(run).vectors, before)
+
+
+@pytest.mark.parametrize("record", ["corpus-*", "model-*"])
+def test_a_damaged_record_does_not_let_text_be_dropped(run, tmp_path, record):
+    harm(run, f"{record}/zarr.json", "emptied")
+    other = write_corpus(tmp_path / "other.txt", 1, 300, 50)
+    with pytest.raises(RsvError, match="--overwrite"):
+        train(other, run)
+    assert len(train(other, run, overwrite=True)) == 50
+
+
+def test_a_model_that_is_being_replaced_is_not_touched_for_its_damage(finished, run, monkeypatch):
+    harm(run, "model-*/projection/c.*", "lost")
+
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(build, "write_vectors", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(None, run, dim=4, verify=True)
+    assert np.array_equal(rsv_stream.load(run).vectors, rsv_stream.load(finished.run).vectors)
+
+
+def test_damaged_counts_are_not_exported(run, rsv, tmp_path):
+    harm(run, "counts-*/block-*/data/c.*", "lost")
+    result = rsv("export", run, tmp_path / "counts.tsv", "--to", "counts")
+    assert result.status == 2 and "data/c.0 is missing" in result.err
+    assert not (tmp_path / "counts.tsv").exists()
