@@ -16,7 +16,7 @@ from rsv_stream.errors import RsvError
 # lcm(1..15) = 360,360 units a pair leaves 64-bit counts room for four trillion tokens.
 MAX_WINDOW = 15
 
-_PMI = {"select": "frequency", "transform": "none", "unit_length": True}
+_PMI = {"select": "frequency", "transform": "none", "subwords": 1.0, "unit_length": True}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
@@ -116,6 +116,7 @@ def _setting(default: Any, group: str, parse: Parser | tuple[str, ...], value: s
 
 
 _POSITIVE = _real("a number above 0", lambda x: x > 0)
+_WEIGHT = _real("a number from 0 to 100", lambda x: 0 <= x <= 100)
 _FRACTION = _real("a number from 0 to 1", lambda x: 0 <= x <= 1)
 
 
@@ -167,6 +168,8 @@ class Settings:
         "LAMBDA", "each dimension's standard deviation")
     singular_power: float = _setting(0.0, "method", _FRACTION, "P",
         "weight each dimension by this power of its singular value")
+    subwords: float | None = _setting(None, "method", _none_or(_WEIGHT), "WEIGHT",
+        "add this much of what character n-grams say, and give unseen words a vector")
     unit_length: bool = _setting(False, "method", _switch, "", "give every vector the same length")
     seed: int = _setting(0, "method", _whole(0, 2**63 - 1), "N", "the seed of every random choice")
 

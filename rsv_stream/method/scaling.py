@@ -1,7 +1,8 @@
 """From projected rows to finished vectors: mean 0, standard deviation λ, and a fixed sign."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +44,18 @@ class Moments:
         wanted *= scale / np.sqrt(np.mean(wanted**2))
         signs = np.where(self.highest - means >= means - self.lowest, 1, -1)
         return means, signs * wanted / np.where(deviations > 0, deviations, np.inf)
+
+
+def finished(vectors: Array, spelt: Array | None, settings: Mapping[str, Any]) -> Array:
+    """All that follows the linear map: add what the words' n-grams say, then set the length.
+
+    Both steps commute with a rotation, so they hold for an aligned model too.
+    """
+    if spelt is not None:
+        vectors = vectors + settings["subwords"] * np.linalg.norm(vectors, axis=-1, keepdims=True) * spelt
+    if settings["unit_length"]:
+        vectors = to_length(vectors, settings["scale"] * np.sqrt(vectors.shape[-1]))
+    return np.asarray(vectors, np.float32)
 
 
 def to_length(vectors: Array, length: float) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from rsv_stream.corpus.batches import Segment
 from rsv_stream.errors import RsvError
 from rsv_stream.method import subsampling
-from rsv_stream.method.scaling import to_length
+from rsv_stream.method.scaling import finished
 from rsv_stream.method.strings import Index, Strings
 from rsv_stream.method.transforms import Transform
 from rsv_stream.method.weighting import Weighting
@@ -45,9 +45,8 @@ def embed(model: "Model", word: str, segments: Iterable[Segment]) -> tuple[Float
     if not (complete or evidence.any()):
         raise RsvError(f"these sentences give {word!r} no context that the model uses: give more of them")
     vector = _stretch(model, row, seen) * evidence - model._read("offset")
-    if model.settings["unit_length"]:
-        vector = to_length(vector, model.settings["scale"] * np.sqrt(model.dim))
-    return np.asarray(vector, np.float32), seen
+    spelt = model._spelt(model._form(word) if row is None else model.words[row])
+    return finished(vector, spelt, model.settings), seen
 
 
 def _draws(model: "Model", own: int, stream: Array, complete: bool, seen: int) -> Iterator[Array]:

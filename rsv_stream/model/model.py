@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.errors import RsvError
+from rsv_stream.method import ngrams
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.method.scaling import to_length
 from rsv_stream.model.explanation import Evidence, explain
 from rsv_stream.model.exports.contents import Contents, CountBlocks
 from rsv_stream.model.vectors import Floats, WordVectors
@@ -133,6 +135,22 @@ class Model(WordVectors):
     @cached_property
     def _projection(self) -> Floats:
         return self._read("projection")
+
+    @cached_property
+    def _ngrams(self) -> tuple[Array, Floats]:
+        return self._read("ngrams"), self._read("ngram_vectors")
+
+    def _spelt(self, form: str) -> Floats | None:
+        """What a word's character n-grams say of it, if the model has any of them."""
+        if not self.settings.get("subwords"):
+            return None
+        known, vectors = self._ngrams
+        bag = ngrams.bags([form], known)
+        return bag.data @ vectors[bag.indices] if len(bag.data) else None
+
+    def _missing_vector(self, form: str) -> Floats | None:
+        spelt = self._spelt(form)
+        return None if spelt is None else to_length(spelt, self.settings["scale"] * math.sqrt(self.dim))
 
     def _count_blocks(self) -> CountBlocks:
         counts, contexts = self._counts(), self._contexts

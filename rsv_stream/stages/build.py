@@ -15,7 +15,7 @@ from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Record, part_name
 from rsv_stream.version import VERSION
 
-_REDUCTION_SETTINGS = ("reduction", "dim", "scale", "singular_power", "unit_length", "seed")
+_REDUCTION_SETTINGS = ("reduction", "dim", "scale", "singular_power", "subwords", "unit_length", "seed")
 _PROBLEMS_KEPT = 5
 
 
@@ -71,7 +71,7 @@ def _reduce(job: Job, part: str, vocabulary: Vocabulary, counts: Counts, tuning:
     run = job.run
     passes = store_matrix(job, counts, tuning)
     projection = reduce(job, passes)
-    write_vectors(job, part, passes, projection, counts.edges)
     # The model answers queries on its own, whatever else of the run is removed.
     run.write_arrays(part, {name: run.read(f"{vocabulary.part}/{name}") for name in ("words", "frequencies")})
+    write_vectors(job, part, passes, projection, counts.edges)
     return {"singular_values": projection.singular_values}

@@ -8,12 +8,13 @@ from functools import partial
 import numpy as np
 
 from rsv_stream.method import products
-from rsv_stream.method.scaling import Moments, to_length
+from rsv_stream.method.scaling import Moments, finished
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.matrix import Matrix, Passes
 from rsv_stream.stages.reduce import Projection
+from rsv_stream.stages.subwords import Subwords, fit_subwords
 from rsv_stream.stages.tasks import Step
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.counts import block_key
@@ -23,33 +24,40 @@ _CHUNKS_A_TASK = 8
 
 
 def write_vectors(job: Job, part: str, passes: Passes, projection: Projection, edges: list[int]) -> None:
-    """Write the model's `vectors`, `unknown`, `projection` and `offset`."""
+    """Write the model's `vectors`, `unknown`, `projection` and `offset`. Its `words` must be there."""
     run, settings, words = job.run, job.settings, edges[-1]
     writer = _Writer(passes.matrix, projection.part, part, settings)
     means, factors = job.tasks.fold(
         writer.project, passes.groups, operator.add, passes.step("vectors"), writer.standardise
     )
+    read = _Standardised(run, projection.part, edges, means, factors)
+    spelling = fit_subwords(job, part, words, read) if settings.subwords else None
     rows = run.create(f"{part}/vectors", (words, settings.dim), np.float32).chunk_rows * _CHUNKS_A_TASK
-    spans = [_Span.of(start, min(start + rows, words), edges) for start in range(0, words, rows)]
+    spans = [(start, min(start + rows, words)) for start in range(0, words, rows)]
     tail = words - max(1, words // 10)
-    write = partial(writer.write, means, factors, tail)
-    total = job.tasks.fold(write, spans, operator.add, Step("vectors", passes.memory))
+    needs = max(passes.memory, spelling.memory if spelling else 0)
+    write = partial(writer.write, read, spelling, tail)
+    total = job.tasks.fold(write, spans, operator.add, Step("vectors", needs))
     run.write_arrays(part, {"unknown": (total / (words - tail)).astype(np.float32)})
 
 
 @dataclass(frozen=True)
-class _Span:
-    """Whole chunks of the vectors, and the rows of each block that lie in them."""
+class _Standardised:
+    """Reads the vectors of any stretch of words from the projected blocks."""
 
-    start: int
-    blocks: list[tuple[int, int, int]]
+    run: Run
+    scratch: str
+    edges: list[int]
+    means: Array
+    factors: Array
 
-    @classmethod
-    def of(cls, start: int, stop: int, edges: list[int]) -> "_Span":
-        numbers = range(bisect.bisect_right(edges, start) - 1, bisect.bisect_left(edges, stop))
-        return cls(
-            start, [(number, max(0, start - edges[number]), stop - edges[number]) for number in numbers]
-        )
+    def __call__(self, start: int, stop: int) -> Array:
+        numbers = range(bisect.bisect_right(self.edges, start) - 1, bisect.bisect_left(self.edges, stop))
+        parts = [
+            self.run.read(f"{block_key(self.scratch, number)}/vectors", max(0, start - first), stop - first)
+            for number, first in zip(numbers, self.edges[numbers.start :], strict=False)
+        ]
+        return np.asarray((np.concatenate(parts) - self.means) * self.factors)
 
 
 @dataclass(frozen=True)
@@ -95,22 +103,15 @@ class _Writer:
         self.run.write_arrays(self.part, linear)
         return means, factors
 
-    def write(self, means: Array, factors: Array, tail: int, span: _Span) -> Array:
-        """Returns the sum of those of its vectors that are among the rarest tenth."""
+    def write(
+        self, read: _Standardised, spelling: Subwords | None, tail: int, span: tuple[int, int]
+    ) -> Array:
+        """Write whole chunks. Returns the sum of those of their vectors that are among the rarest tenth."""
         stored = self.run.array(f"{self.part}/vectors")
         try:  # chunks are whole and checked, so they are their own markers
-            vectors = stored.read(span.start, span.start + stored.chunk_rows * _CHUNKS_A_TASK)
+            vectors = stored.read(*span)
         except DamageError:
-            vectors = self._scaled(means, factors, span)
-            stored.write(vectors, span.start)
-        return np.asarray(vectors[max(0, tail - span.start) :].sum(axis=0, dtype=np.float64))
-
-    def _scaled(self, means: Array, factors: Array, span: _Span) -> Array:
-        parts = [
-            self.run.read(f"{block_key(self.scratch, number)}/vectors", *rows)
-            for number, *rows in span.blocks
-        ]
-        vectors = (np.concatenate(parts) - means) * factors
-        if self.settings.unit_length:
-            vectors = to_length(vectors, self.settings.scale * np.sqrt(self.settings.dim))
-        return np.asarray(vectors, np.float32)
+            spelt = spelling.spelt(*span) if spelling else None
+            vectors = finished(read(*span), spelt, self.settings.group("method"))
+            stored.write(vectors, span[0])
+        return np.asarray(vectors[max(0, tail - span[0]) :].sum(axis=0, dtype=np.float64))
