@@ -1,6 +1,7 @@
 import argparse
 
 from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.cli.output import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,10 +12,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="files, folders, globs, URLs, or - for standard input; none: the text that the run holds",
     )
     parser.add_argument("-o", "--output", required=True, metavar="RUN", help="a folder or URL for the run")
+    parser.add_argument("--dry-run", action="store_true", help="only print shards, memory, disk and time")
     add_settings(parser, "method", "input", "tokens", "running")
 
 
 def run(args: argparse.Namespace) -> None:
-    from rsv_stream.stages.train import train
+    if args.dry_run:
+        from rsv_stream.stages.estimate import estimate
 
-    train(args.corpus or None, args.output, **given_settings(args))
+        print_table(estimate(args.corpus or None, args.output, given_settings(args)).rows())
+    else:
+        from rsv_stream.stages.train import train
+
+        train(args.corpus or None, args.output, **given_settings(args))

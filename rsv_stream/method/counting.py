@@ -1,6 +1,7 @@
 """Counts co-occurrences in a stream of word ids, word by word."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -22,35 +23,34 @@ def count(
     `stream` (uint32) begins and ends with a boundary. Only the tokens in `own` count as words; those around
     them are there as contexts. `heads` gives each token's head relative to it, and 0 for a root.
     """
-    centres = stream[own]
-    starts = offsets_of(_frequencies(centres, contexts.rare + 1))
-    places = np.zeros(len(centres) + _AHEAD, np.uint32)
-    _group(centres, own.start, starts.copy(), places)
+    starts = offsets_of(_frequencies(stream[own], contexts.rare + 1))
+    fill = _filler(stream, own, starts, contexts, heads)
     # Rare tokens are summed like any unit, which spares a branch, and cut from the end of each row.
     accumulator = new_accumulator(contexts.size + contexts.slots)
-    if contexts.kind in SYNTACTIC_KINDS:
-        assert heads is not None
-        family = _families(heads) if contexts.kind == "tree" else np.empty((2, 0), np.int32)
-    first = 0
+    first, room = 0, capacity + contexts.size + contexts.slots
     while first < contexts.words:
         indptr = np.zeros(contexts.words - first + 1, np.int64)
-        room = capacity + contexts.size + contexts.slots
         rows = Rows(indptr, np.empty(room, np.uint32), np.empty(room, np.int64))
-        common = (
-            stream,
-            starts[first:],
-            places,
-            contexts.boundary,
-            contexts.weights(),
-            capacity,
-            contexts.size,
-        )
-        if contexts.kind in SYNTACTIC_KINDS:
-            height = _count_trees(*common, heads, family, *accumulator, *rows)
-        else:
-            height = _count_windows(*common, contexts.kind != "left", contexts.slots, *accumulator, *rows)
+        height = fill(starts[first:], capacity, contexts.size, *accumulator, *rows)
         yield Rows(indptr[: height + 1], rows.indices[: indptr[height]], rows.data[: indptr[height]])
         first += height
+
+
+def _filler(
+    stream: Array, own: slice, starts: Array, contexts: Contexts, heads: Array | None
+) -> Callable[..., int]:
+    """Group the occurrences by word, and give the kernel that fills rows from them."""
+    grouped = np.zeros(own.stop - own.start + _AHEAD, np.uint32)
+    if contexts.kind == "left" and contexts.window == 1:  # no need to come back to the stream
+        _group_values(stream[own], stream[own.start - 1 :], starts.copy(), grouped)
+        return partial(_count_units, grouped)
+    _group_places(stream[own], own.start, starts.copy(), grouped)
+    text = (stream, grouped, contexts.boundary, contexts.weights())
+    if contexts.kind not in SYNTACTIC_KINDS:
+        return partial(_count_windows, *text, contexts.kind != "left", contexts.slots)
+    assert heads is not None
+    family = _families(heads) if contexts.kind == "tree" else np.empty((2, 0), np.int32)
+    return partial(_count_trees, *text, heads, family)
 
 
 @kernel
@@ -68,10 +68,17 @@ def _frequencies(stream: Array, size: int) -> Array:
 
 
 @kernel
-def _group(stream: Array, first: int, cursors: Array, places: Array) -> None:
+def _group_places(stream: Array, first: int, cursors: Array, places: Array) -> None:
     """Counting sort: the places of word 0, then those of word 1, and so on."""
     for at in range(len(stream)):
         places[np.uint64(cursors[stream[at]])] = first + at
+        cursors[stream[at]] += 1
+
+
+@kernel
+def _group_values(stream: Array, values: Array, cursors: Array, grouped: Array) -> None:
+    for at in range(len(stream)):
+        grouped[np.uint64(cursors[stream[at]])] = values[at]
         cursors[stream[at]] += 1
 
 
@@ -86,12 +93,28 @@ def _end_row(
 
 
 @kernel
-def _count_windows(
-    stream: Array, starts: Array, places: Array, boundary: int, weights: Array, capacity: int, size: int,
-    both_sides: bool, slots: int, totals: Array, marks: Array, summary: Array,
+def _count_units(
+    units: Array,
+    starts: Array, capacity: int, size: int, totals: Array, marks: Array, summary: Array,
     indptr: Array, indices: Array, data: Array,
 ) -> int:  # fmt: skip
-    """Fill rows until the capacity is reached, and return how many."""
+    """Fill rows until the capacity is reached, and return how many. Each occurrence has one unit."""
+    for row in range(len(indptr) - 1):
+        for unit in units[starts[row] : starts[row + 1]]:
+            add(totals, marks, summary, unit, 1)
+        indptr[row + 1] = _end_row(totals, marks, summary, indices, data, indptr[row], size)
+        if indptr[row + 1] >= capacity:
+            return row + 1
+    return len(indptr) - 1
+
+
+@kernel
+def _count_windows(
+    stream: Array, places: Array, boundary: int, weights: Array, both_sides: bool, slots: int,
+    starts: Array, capacity: int, size: int, totals: Array, marks: Array, summary: Array,
+    indptr: Array, indices: Array, data: Array,
+) -> int:  # fmt: skip
+    """As `_count_units`, for the units around each place."""
     window, apart = len(weights), int(slots > 1)
     for row in range(len(indptr) - 1):
         for occurrence in range(starts[row], starts[row + 1]):
@@ -138,11 +161,11 @@ def _next_descendant(heads: Array, family: Array, place: int, depth: int, deepes
 
 @kernel
 def _count_trees(
-    stream: Array, starts: Array, places: Array, boundary: int, weights: Array, capacity: int, size: int,
-    heads: Array, family: Array, totals: Array, marks: Array, summary: Array,
+    stream: Array, places: Array, boundary: int, weights: Array, heads: Array, family: Array,
+    starts: Array, capacity: int, size: int, totals: Array, marks: Array, summary: Array,
     indptr: Array, indices: Array, data: Array,
 ) -> int:  # fmt: skip
-    """As `_count_windows`. Descendants count unless `family` is empty."""
+    """As `_count_units`, for each place's ancestors. Descendants count unless `family` is empty."""
     root = boundary + 2
     for row in range(len(indptr) - 1):
         for occurrence in range(starts[row], starts[row + 1]):

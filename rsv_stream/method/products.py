@@ -14,7 +14,7 @@ _CACHE_LINE = 64
 
 
 def empty_panels(count: int, height: int) -> Array:
-    """Zeros of shape (count, height, PANEL), placed so that no row straddles more cache lines than it must."""
+    """Zeros of shape (count, height, PANEL), with each row starting a cache line."""
     size = count * height * PANEL
     room = np.zeros(size + _CACHE_LINE // 4, np.float32)
     start = -room.ctypes.data % _CACHE_LINE // 4

@@ -1,7 +1,8 @@
 """token ids → sparse blocks. Passages are counted apart, and their partial counts merged word by word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +16,7 @@ from rsv_stream.sparse import Array, Rows, offsets_of, stack
 from rsv_stream.stages import memory
 from rsv_stream.stages.inputs import listing
 from rsv_stream.stages.job import Job
-from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
+from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of, reaching
 from rsv_stream.stages.streams import Passage, passages, read_stream
 from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.stages.vocabulary import Vocabulary
@@ -41,7 +42,7 @@ def refuse_unparsed(corpus: StoredCorpus, settings: Settings) -> None:
     if unparsed and settings.context in SYNTACTIC_KINDS:
         raise RsvError(
             f"--context {settings.context} needs dependency trees in CoNLL-U, and there are none in "
-            f"{listing(unparsed)}: parse the text first (with UDPipe, Stanza or spaCy), or use --context window"
+            f"{listing(unparsed)}: parse the text first (with UDPipe or Stanza), or use --context window"
         )
 
 
@@ -75,12 +76,10 @@ def _count(job: Job, part: str, counter: "_Counter", work: Sequence[Passage]) ->
         keyed = [(f"{leaves}/passage-{number:06}", passage) for number, passage in enumerate(work)]
         return [pieces_of(record) for record in job.tasks.map(counter.count, keyed, step)]
 
-    def edges(group: Sequence[Series], share: float) -> list[int]:
-        return blocks.block_edges(blocks.expected_entries(frequencies * share, contexts))
-
     def step(merges: Sequence[Merge]) -> Step:
         return Step("merge", memory.merging(contexts), [1] * len(merges), "blocks")
 
+    edges = word_edges(frequencies, contexts)
     identity = (part, [passage.own for passage in work])
     tree = MergeTree(job, identity, len(work), make_leaves, edges, counter.merge_to_pieces, step)
     top = tree.top()
@@ -89,6 +88,12 @@ def _count(job: Job, part: str, counter: "_Counter", work: Sequence[Passage]) ->
     entries = [record["entries"] for record in job.tasks.map(counter.merge_to_block, merges, step(merges))]
     tree.remove()
     return {"edges": final, "entries": entries, "unit": contexts.unit, "width": contexts.size}
+
+
+def word_edges(frequencies: Array, contexts: Contexts) -> Callable[[Sequence[Series], float], list[int]]:
+    """Where the counts of a share of the text are cut. All groups of a level have the same share."""
+    at = cache(lambda share: blocks.block_edges(blocks.expected_entries(frequencies * share, contexts)))
+    return lambda _, share: at(share)
 
 
 @dataclass(frozen=True)
@@ -162,9 +167,8 @@ class _Counter:
 
 def _overlaps(series: Series, low: int, high: int) -> Iterator[tuple[str, int, int, int]]:
     """Each piece that holds some of these words: its key, its first word, and those it holds."""
-    for piece in series:
-        if piece.start < high and piece.stop > low:
-            yield piece.key, piece.start, max(piece.start, low), min(piece.stop, high)
+    for piece in reaching(series, low, high):
+        yield piece.key, piece.start, max(piece.start, low), min(piece.stop, high)
 
 
 def _narrowed(rows: Rows) -> Rows:

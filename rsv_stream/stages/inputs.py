@@ -6,14 +6,16 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import SYNTACTIC_KINDS
+from rsv_stream.remote import is_url, redact
 from rsv_stream.settings import Settings
 from rsv_stream.stages.progress import tell
-from rsv_stream.store.run import part_name
+from rsv_stream.store.run import Run, part_name
 
 _FEW_FILES = 64
 _LEAST_FILE_WEIGHT = 16_000  # opening a file costs about as much as reading this many bytes
@@ -26,11 +28,12 @@ class Inputs:
     items: Any = None  # text from Python, an iterable or a Dask bag; its one source only names it
 
 
-def gather(corpus: Any, settings: Settings) -> Inputs:
+def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None = None) -> Inputs:
+    """The files of `run` are no part of the corpus, even if it lies in a corpus folder."""
     if isinstance(corpus, str | os.PathLike):
         corpus = [corpus]
     if isinstance(corpus, list | tuple) and all(map(_names_files, corpus)):
-        return Inputs(_files(corpus, settings))
+        return Inputs(_files(corpus, settings, run))
     if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
         raise RsvError(
             "a corpus is a path, a list of paths, a Dask bag, or an iterable of strings or token lists"
@@ -47,10 +50,16 @@ def _names_files(entry: object) -> bool:
     return not re.search(r"\s", entry) or os.path.lexists(entry) or bool(re.search(r"/.*(\.\w+|\*)$", entry))
 
 
-def _files(corpus: Sequence[Any], settings: Settings) -> list[Source]:
+def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str] | None) -> list[Source]:
     if not corpus:
         raise RsvError("the corpus is an empty list: give paths or texts")
     sources, passed_over = find_sources(corpus, settings)
+    if run is not None and Run(run).exists():
+        place = redact(os.fspath(run)).rstrip("/") if is_url(os.fspath(run)) else str(Path(run).absolute())
+        sources = [source for source in sources if not source.name.startswith(place + "/")]
+        passed_over = [name for name in passed_over if not name.startswith(place + "/")]
+        if not sources:
+            raise RsvError(f"{place} is the run, not a corpus: leave the corpus out to use the text it holds")
     if passed_over and not settings.quiet:
         tell(f"skipped as hidden or companion files: {listing(passed_over)}")
     if all(source.size == 0 for source in sources):

@@ -1,4 +1,4 @@
-"""The transformed matrix, stored for the length of one reduction so that its passes need not weigh it again."""
+"""The transformed matrix, stored for one reduction so that its passes need not weigh it again."""
 
 import operator
 from collections.abc import Iterator

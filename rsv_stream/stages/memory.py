@@ -1,5 +1,6 @@
 """What each kind of task needs at its peak, in bytes, and the budget that is held against it."""
 
+import ctypes
 import math
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,15 @@ PARTITION_TYPES = 1_000_000
 PIECE_ENTRIES = 3_000_000
 MERGE_ENTRIES = 5_000_000
 FAN_IN = 16
+
+# Assumed until the corpus is known.
+TASKS_AT_START = 8
+_USUAL_WORDS = 100_000
+
+
+def passage_tokens() -> int:
+    """A segment may pass its limit by one batch, and still makes one passage."""
+    return SEGMENT_TOKENS * 5 // 4
 
 
 def encoding() -> int:
@@ -53,6 +63,11 @@ def weighing(entries: int, contexts: Contexts) -> int:
     return 44 * entries + 32 * contexts.size + _BUFFERS
 
 
+def sample(words: int) -> int:
+    """The distinct values of 100 dimensions, of which a word has a dozen at most on average."""
+    return 200 * words
+
+
 def basis(settings: Settings, contexts: int) -> int:
     return 4 * contexts * max(32, sketch_width(settings.dim, contexts))
 
@@ -61,15 +76,21 @@ def reducing(entries: int, settings: Settings, contexts: int) -> int:
     return 8 * entries + 2 * basis(settings, contexts) + 20 * MOST_WORDS * settings.dim + _BUFFERS
 
 
-def least_steps(settings: Settings) -> list[Step]:
-    """The steps whose needs are known before any text is read."""
-    contexts = Contexts(settings.context, settings.window, min(settings.contexts, 100_000))
+def least_steps(settings: Settings, words: int | None = None) -> list[Step]:
+    """The largest steps, as far as they are known before any text is read. A huge vocabulary adds to them."""
+    words = min(words or _USUAL_WORDS, settings.max_words or words or _USUAL_WORDS)
+    contexts = Contexts(settings.context, settings.window, words)
     selected = min(settings.contexts, contexts.size)
     return [
         Step("read", encoding()),
-        Step("count", max(counting(SEGMENT_TOKENS, contexts), merging(contexts))),
+        Step("count", max(counting(passage_tokens(), contexts), merging(contexts))),
+        Step("theta", weighing(MOST_ENTRIES, contexts), result=sample(words)),
         Step("svd", reducing(MOST_ENTRIES, settings, selected), result=basis(settings, selected)),
     ]
+
+
+def largest_step(settings: Settings) -> Step:
+    return max(least_steps(settings), key=lambda step: peak(step, TASKS_AT_START, 1))
 
 
 def least_worker_limit(settings: Settings) -> int:
@@ -80,6 +101,17 @@ def peak(step: Step, count: int, at_once: int) -> int:
     """Of a process that runs `at_once` of a step's `count` tasks. One sum waits on each level of the tree."""
     waiting = math.ceil(math.log2(count)) + 1
     return BASELINE + min(at_once, count) * step.memory + waiting * step.result
+
+
+def fitting(step: Step, count: int, workers: int, budget: int) -> int:
+    """How many of a step's tasks run at once."""
+    return next((many for many in range(workers, 1, -1) if peak(step, count, many) <= budget), 1)
+
+
+def release_unused() -> None:
+    """glibc keeps what earlier tasks freed, in pieces that the next step's arrays may not fit."""
+    with suppress(OSError, AttributeError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def refuse_unless_within(budget: int, needed: int, what: str, limit: str) -> None:

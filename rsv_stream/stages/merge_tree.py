@@ -1,12 +1,14 @@
 """Merges many sorted series in a tree of bounded fan-in. Types and counts are both reduced this way.
 
 A series covers a range of keys (hashes, or words) with a few stored pieces. A task merges one stretch of
-keys from one group of series, so neither its memory nor the number of stored objects grows as shards × blocks.
+keys from one group of series, so neither its memory nor the stored objects grow as shards × blocks.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from rsv_stream.stages import memory
@@ -36,10 +38,13 @@ class Merge:
 
     @classmethod
     def of(cls, key: str, start: int, stop: int, group: Sequence[Series]) -> "Merge":
-        inputs = [
-            [piece for piece in series if piece.start < stop and piece.stop > start] for series in group
-        ]
-        return cls(key, start, stop, inputs)
+        return cls(key, start, stop, [reaching(series, start, stop) for series in group])
+
+
+def reaching(series: Series, start: int, stop: int) -> Series:
+    """The pieces that hold some of these keys."""
+    first = bisect_right(series, start, key=attrgetter("stop"))
+    return series[first : bisect_left(series, stop, key=attrgetter("start"))]
 
 
 def pieces_of(record: Record) -> Series:

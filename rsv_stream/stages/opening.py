@@ -17,8 +17,6 @@ from rsv_stream.stages.visibility import seen_by_workers
 from rsv_stream.store.locks import writing
 from rsv_stream.store.run import Run
 
-_PASSES_AT_START = 8  # tasks in a pass, before the matrix is known
-
 
 @contextmanager
 def open_job(
@@ -31,8 +29,7 @@ def open_job(
     run = Run(location)
     run.exists()
     with executor(settings) as tasks:
-        largest = max(memory.least_steps(settings), key=lambda step: memory.peak(step, _PASSES_AT_START, 1))
-        tasks.check(largest, _PASSES_AT_START)
+        tasks.check(memory.largest_step(settings), memory.TASKS_AT_START)
         with (
             writing(run, settings.force) as check_lock,
             _importing_dask_ml() if isinstance(tasks, ThreadTasks) else seen_by_workers(tasks, run, sources),

@@ -44,7 +44,7 @@ def passages(segments: Sequence[StoredSegment]) -> list[Passage]:
     """Consecutive segments, in groups that are as large as a task can hold: fewer groups merge faster."""
     edges, length = [0], 0
     for number, segment in enumerate(segments):
-        if length and length + segment.length > memory.SEGMENT_TOKENS * 1.25:
+        if length and length + segment.length > memory.passage_tokens():
             edges.append(number)
             length = 0
         length += segment.length

@@ -23,13 +23,11 @@ class ThreadTasks(Tasks):
         memory.refuse_unless_within(self.budget, memory.peak(step, count, 1), step.label, "--memory")
 
     def at_once(self, step: Step, count: int) -> int:
-        fitting = (
-            many for many in range(self.workers, 0, -1) if memory.peak(step, count, many) <= self.budget
-        )
-        return next(fitting, 1)
+        return memory.fitting(step, count, self.workers, self.budget)
 
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
         abandoned = threading.Event()
+        memory.release_unused()
 
         def report(amount: float) -> None:
             if abandoned.is_set():

@@ -31,7 +31,7 @@ def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
     The current Dask client does the work, if there is one.
     """
     chosen = Settings.of(settings)
-    inputs = None if corpus is None else gather(corpus, chosen)
+    inputs = None if corpus is None else gather(corpus, chosen, run)
     if chosen.verify:
         restore_root(Run(run), chosen.force)
     if inputs is None:

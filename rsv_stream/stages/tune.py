@@ -51,7 +51,7 @@ def tune(job: Job, counts: Counts, selection: Selection) -> Tuning:
     used = (settings.weighting, settings.smoothing, settings.transform, settings.theta, settings.seed)
     part = part_name("tuning", selection.part, *used)
     step = counts.step(
-        "theta", memory.weighing(max(counts.entries), counts.contexts), 200 * counts.contexts.words
+        "theta", memory.weighing(max(counts.entries), counts.contexts), memory.sample(counts.contexts.words)
     )
     sample, anneal, blocks = partial(_sample, values), partial(_anneal, values), range(len(counts.entries))
     record = job.stage("theta", part, lambda: job.tasks.fold(sample, blocks, operator.add, step, anneal))

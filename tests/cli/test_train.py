@@ -180,3 +180,9 @@ sys.exit(str(heavy) if (heavy := {"numpy", "dask", "numba", "zarr"} & set(sys.mo
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr, "--min-count" in result.stdout) == (0, "", True)
+
+
+def test_a_run_inside_its_corpus_folder_is_not_read_as_text(trained, rsv):
+    assert rsv("train", ".", "-o", "run", "--dim", 5).status == 0
+    assert info(rsv)["sources"] == 2
+    assert "is the run, not a corpus" in rsv("train", "run", "-o", "run").err

@@ -11,6 +11,7 @@ from rsv_stream.corpus.readers.base import RecordReader
 
 FOLLOWING = 512
 WORD_START = re.compile(rb"\s(?=\S)")
+_LINES = records.Layout("a line", records.line_before(rb"\S"))
 
 
 class TextReader(RecordReader):
@@ -25,7 +26,8 @@ class TextReader(RecordReader):
             file.notes.hints.append(
                 "some text looks hard-wrapped, and every line end ends a sentence: --unwrap rejoins the lines"
             )
-        start, stop = records.align(file, self.layout, start, stop)
+        whole_lines = file.settings.tokenizer and not self.tokenised  # another tokeniser must see them uncut
+        start, stop = records.align(file, _LINES if whole_lines else self.layout, start, stop)
         waiting: list[bytes] = []  # blocks whose line goes on into text not yet seen
         try:
             for block in records.blocks(file, self.layout, start, stop):

@@ -1,0 +1,134 @@
+"""`--dry-run`: what a job would take, from its plan and a sample of its text. Nothing is written."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from dask.system import CPU_COUNT
+
+from rsv_stream.corpus.batches import BOUNDARY, Batch, Notes
+from rsv_stream.corpus.shards import Shard, read_shard
+from rsv_stream.errors import RsvError
+from rsv_stream.method.contexts import Contexts
+from rsv_stream.method.reduction import sketch_width
+from rsv_stream.settings import Settings
+from rsv_stream.stages import holdings, memory
+from rsv_stream.stages.encode import named_segments, plan
+from rsv_stream.stages.inputs import bundles, gather
+from rsv_stream.stages.merge_tree import level_sizes
+from rsv_stream.stages.progress import amount
+from rsv_stream.stages.threads import ThreadTasks
+from rsv_stream.stages.vocabulary import default_min_count
+from rsv_stream.store.run import Run
+
+_SAMPLED_SHARDS = 3
+_SAMPLED_BYTES = 4_000_000  # stored bytes of each
+
+# Fitted to English Wikipedia on the machine of docs/benchmarks.md. Times are of one core.
+_WORDS, _WORDS_GROWTH = 3.73, 0.65  # words = factor · (tokens / minimum count) ^ growth
+_ENTRIES, _ENTRIES_GROWTH = 3.7, 0.8  # non-zero counts, from the pairs counted
+_BYTES_PER_TOKEN, _BYTES_PER_ENTRY = 2.6, 3.5
+_START_SECONDS = 3.0
+_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED = 15e-9, 5e-9, 40e-9
+_SECONDS_PER_ENTRY, _SECONDS_PER_PRODUCT = 120e-9, 2.5e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    files: int
+    shards: int
+    tokens: int
+    min_count: int
+    words: int
+    workers: int
+    budget: int
+    memory: int
+    peak_disk: int
+    kept_disk: int
+    seconds: float
+
+    def rows(self) -> list[tuple[str, str]]:
+        return [
+            ("files", f"{self.files:,}"),
+            ("shards", f"{self.shards:,}"),
+            ("tokens", f"about {amount(self.tokens, 'tokens')}"),
+            ("vocabulary", f"about {amount(self.words, 'words')} at minimum count {self.min_count}"),
+            ("memory", f"at most {amount(self.memory, 'B')}, of {amount(self.budget, 'B')} allowed"),
+            ("disk", f"about {amount(self.peak_disk, 'B')} at the peak, {amount(self.kept_disk, 'B')} kept"),
+            ("time", f"about {timedelta(seconds=round(self.seconds))} on {self.workers} local workers"),
+        ]
+
+
+def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: Mapping[str, Any]) -> Estimate:
+    """For a job that reuses nothing but, where no corpus is given, the run's text."""
+    settings = Settings.of(given)
+    tasks = ThreadTasks(settings.workers or CPU_COUNT, settings.memory or memory.default_budget(), True)
+    tasks.check(memory.largest_step(settings), memory.TASKS_AT_START)
+    if corpus is None:
+        held = holdings.stored_text(Run.open(run))
+        return _scaled(settings, tasks, len(held.sources), len(held.segments), held.tokens, 0)
+    sources = gather(corpus, settings, run).sources
+    if unsized := [source.name for source in sources if source.size is None]:
+        raise RsvError(f"--dry-run needs the size of the corpus, and that of {unsized[0]} is not known")
+    works = [shards for part in plan(tasks, bundles(sources, settings), settings) for _, shards in part]
+    sizes = [sum(shard.size for shard in shards) for shards in works]
+    samples = [_sample(shards, settings) for shards in works[:: -(-len(works) // _SAMPLED_SHARDS)]]
+    read, tokens, seconds = (sum(column) for column in zip(*samples, strict=True))
+    # A file that cannot be split is read by one worker.
+    reading = seconds / max(1, read) * max(sum(sizes) / tasks.workers, *sizes)
+    return _scaled(
+        settings, tasks, len(sources), len(works), int(tokens / max(1, read) * sum(sizes)), reading
+    )
+
+
+def _sample(shards: Sequence[Shard], settings: Settings) -> tuple[int, int, float]:
+    """The stored bytes, tokens and seconds of the start of one task's text."""
+
+    def read(limit: int) -> tuple[int, int, float]:
+        steps: list[int] = []
+
+        def batches() -> Iterator[Batch]:
+            for shard in shards:
+                for batch in read_shard(shard, settings, Notes(), steps.append):
+                    yield batch
+                    if sum(steps) >= limit:
+                        return
+
+        started, segments = (
+            time.thread_time(),
+            named_segments(shards[0].source.name, batches(), settings, Notes()),
+        )
+        tokens = sum(len(segment.tokens) - int(segment.counts[BOUNDARY]) for _, segment in segments)
+        return sum(steps), tokens, time.thread_time() - started
+
+    read(0)  # loads the kernels
+    return read(_SAMPLED_BYTES)
+
+
+def _scaled(
+    settings: Settings, tasks: ThreadTasks, files: int, shards: int, tokens: int, reading: float
+) -> Estimate:
+    min_count = settings.min_count or default_min_count(tokens)
+    words = int(min(_WORDS * (tokens / min_count) ** _WORDS_GROWTH, settings.max_words or tokens))
+    contexts = Contexts(settings.context, settings.window, words)
+    selected, pairs = min(settings.contexts, contexts.size), tokens * contexts.per_token
+    passages = max(1, -(-tokens // memory.SEGMENT_TOKENS))
+    entries = _ENTRIES * pairs**_ENTRIES_GROWTH
+    merged = [series * _ENTRIES * (pairs / series) ** _ENTRIES_GROWTH for series in level_sizes(passages)]
+    kept = _BYTES_PER_TOKEN * tokens + _BYTES_PER_ENTRY * entries + 4 * settings.dim * (words + selected)
+    partial_counts = _BYTES_PER_ENTRY * sum(merged[:2])
+    sketches = 7 * entries + 6 * memory.basis(settings, selected) + 4 * settings.dim * words
+    work = _SECONDS_PER_TOKEN * tokens + _SECONDS_PER_PAIR * pairs + _SECONDS_PER_MERGED * sum(merged)
+    work += entries * (_SECONDS_PER_ENTRY + _SECONDS_PER_PRODUCT * sketch_width(settings.dim, selected))
+    count = max(shards, memory.TASKS_AT_START)
+    peak = max(
+        memory.peak(step, count, tasks.at_once(step, count)) for step in memory.least_steps(settings, words)
+    )
+    seconds = _START_SECONDS + reading + work / tasks.workers
+    disk = int(kept + max(partial_counts, sketches)), int(kept)
+    return Estimate(
+        files, shards, tokens, min_count, words, tasks.workers, tasks.budget, peak, *disk, seconds
+    )

@@ -1,0 +1,36 @@
+"""Trains in a process of its own, and prints each step's projected and real peak. Linux only.
+
+python measure_steps.py CORPUS RUN SETTINGS_AS_JSON
+"""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import dask_ml.decomposition  # noqa: F401 (part of the baseline, so it must not load during a step)
+
+import rsv_stream
+from rsv_stream.stages import memory
+from rsv_stream.stages.threads import ThreadTasks
+
+compute = ThreadTasks._compute
+
+
+def status(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def measured(tasks, step, count, *rest):
+    memory.release_unused()
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, result = status("VmRSS"), compute(tasks, step, count, *rest)
+    projected = memory.peak(step, count, tasks.at_once(step, count))
+    print(
+        json.dumps({"label": step.label, "before": before, "real": status("VmHWM"), "projected": projected})
+    )
+    return result
+
+
+ThreadTasks._compute = measured
+rsv_stream.train(sys.argv[1], sys.argv[2], quiet=True, **json.loads(sys.argv[3]))

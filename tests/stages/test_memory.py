@@ -1,0 +1,120 @@
+"""Projections are held to real peaks, and budgets to projections."""
+
+import json
+import lzma
+import re
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import rsv_stream
+from rsv_stream.stages import memory
+from rsv_stream.stages.tasks import Step
+from rsv_stream.stages.threads import ThreadTasks
+from tests import synthetic
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peaks from /proc")
+
+
+def measured_steps(corpus, folder, **settings):
+    """Kernels are compiled first, on a little of the same text: that takes memory once in their life."""
+    settings |= {"format": "tokens", "workers": 1}
+    with corpus.open("rb") as file:
+        (folder / "start").write_bytes(b"".join(file.readlines(200_000)))
+    rsv_stream.train(
+        folder / "start", folder / "warm", **settings | {"min_count": 1, "dim": 2, "quiet": True}
+    )
+    script = Path(__file__).with_name("measure_steps.py")
+    command = [sys.executable, script, corpus, folder / "run", json.dumps(settings)]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def assert_projected(steps, *tight):
+    for step in steps:
+        assert step["real"] <= step["projected"], step
+    for label in tight:
+        step = max((step for step in steps if step["label"] == label), key=lambda step: step["real"])
+        assert step["projected"] - memory.BASELINE <= 3 * (step["real"] - step["before"]), step
+
+
+@linux
+def test_projections_hold_on_real_text_with_wide_windows(data, tmp_path):
+    corpus = tmp_path / "text"
+    corpus.write_bytes(
+        b"".join(lzma.decompress(path.read_bytes()) for path in sorted(data.glob("corpus/*"))[:2])
+    )
+    steps = measured_steps(corpus, tmp_path, context="window", window=5, min_count=5, shard_size="64MB")
+    assert_projected(steps, "read", "count", "merge", "svd, pass 2")
+
+
+@linux
+def test_projections_hold_when_nearly_every_token_is_new(tmp_path):
+    corpus = tmp_path / "text"
+    with corpus.open("w") as file:
+        for line in range(250_000):
+            file.write(
+                f"w{line % 999} w{line % 997} " + " ".join(f"u{line:x}{end}" for end in "ghijklmnop") + "\n"
+            )
+    assert_projected(measured_steps(corpus, tmp_path, dim=5), "read", "vocabulary")
+
+
+def test_as_many_tasks_run_at_once_as_fit():
+    running, most, lock = 0, 0, threading.Lock()
+    all_in = threading.Barrier(3, timeout=60)
+
+    def task(_):
+        nonlocal running, most
+        with lock:
+            running += 1
+            most = max(most, running)
+        all_in.wait()
+        time.sleep(0.02)  # room for a fourth to start, if it could
+        with lock:
+            running -= 1
+
+    ThreadTasks(8, memory.BASELINE + 350 * memory.MB, True).map(task, range(9), Step("work", 100 * memory.MB))
+    assert most == 3
+
+
+def test_a_budget_that_cannot_work_is_refused_at_the_start_with_the_least_that_can(rsv, tmp_path):
+    command = ["train", synthetic.write_corpus(tmp_path / "text"), "-o", tmp_path / "run", "--memory"]
+    least = int(re.search(r"at least (\d+)MB", rsv(*command, "100MB").err)[1])
+    assert rsv(*command, f"{least - 1}MB").status == 2
+    assert not (tmp_path / "run").exists()
+    assert rsv(*command, f"{least}MB").status == 0
+
+
+def test_the_default_budget_is_half_of_the_tightest_control_group(tmp_path, monkeypatch):
+    (tmp_path / "cgroup").write_text("0::/job/step\n")
+    (tmp_path / "job" / "step").mkdir(parents=True)
+    (tmp_path / "job" / "memory.max").write_text("3000\n")
+    (tmp_path / "job" / "step" / "memory.max").write_text("max\n")
+    limits = memory._cgroup_limits(tmp_path / "cgroup", tmp_path)
+    monkeypatch.setattr(memory, "_cgroup_limits", lambda *_: limits)
+    assert memory.default_budget() == 1500
+
+
+def test_a_dry_run_estimates_and_writes_nothing(rsv, tmp_path):
+    text = synthetic.write_corpus(tmp_path / "text", count=20_000)
+    result = rsv(
+        "train", text, "-o", tmp_path / "run", "--dry-run", "--shard-size", "100kB", "--memory", "1GB"
+    )
+    rows = dict(line.split(None, 1) for line in result.out.splitlines())
+    assert {"memory", "disk", "time"} < set(rows)
+    assert int(rows["shards"]) == pytest.approx(text.stat().st_size / 1e5, abs=1)
+    thousands = float(re.search(r"([\d.]+)k", rows["tokens"])[1])
+    assert 1000 * thousands == pytest.approx(len(text.read_text().split()), rel=0.05)
+    assert not (tmp_path / "run").exists()
+
+
+def test_partial_counts_and_sketches_are_removed(tmp_path, small_tasks):
+    rsv_stream.train(
+        synthetic.write_corpus(tmp_path / "text", count=900), tmp_path / "run", shard_size=4000, dim=3
+    )
+    kinds = {path.name.split("-")[0] for path in (tmp_path / "run").glob("*-*")}
+    assert kinds == {"text", "corpus", "vocabulary", "counts", "selection", "tuning", "model"}
