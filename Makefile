@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/has-product
+	$(BIN)/rsv demo
+
+test: $(VENV)/has-tools
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+lint: $(VENV)/has-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-product: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e .
+	touch $@
+
+$(VENV)/has-tools: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e ".[test,lint]"
+	touch $@

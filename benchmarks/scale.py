@@ -1,0 +1,150 @@
+"""Memory and time on synthetic corpora of up to two billion tokens. Needs about 25 GB of disk.
+
+python benchmarks/scale.py --work FOLDER [growth] [workers] [billions]
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from measure import RSV, Measurement, measure
+from peers import token_file
+from synthetic import grown
+
+# Each stage, and the part whose record it writes last.
+STAGES = {
+    "read": "corpus",
+    "vocabulary": "vocabulary",
+    "count": "counts",
+    "entropy": "selection",
+    "theta": "tuning",
+    "svd": "model",
+}
+GB = 1e9
+
+
+class Bench:
+    def __init__(self, work: Path) -> None:
+        self.work, self.run, self.tokens = work, work / "scale.zarr", token_file(work)
+
+    def corpus(self, copies: int) -> list[Path]:
+        return grown(self.tokens, self.work / "synthetic", copies)
+
+    def train(self, copies: int, flags: str, watch: Callable[[int], None] | None = None) -> Measurement:
+        files = self.corpus(copies)
+        shutil.rmtree(self.run, ignore_errors=True)
+        os.sync()  # so that no earlier writing is timed
+        result = measure([*RSV, "train", *files, "-o", self.run, "--format", "tokens", *flags.split()], watch)
+        facts = self.facts()
+        print(
+            f"{facts['tokens'] / 1e6:6.0f}M tokens  {flags.split(' /')[0]}: {result.seconds:.1f} s, "
+            f"peak {result.peak_bytes / 1e6:.0f} MB; {facts['words']:,} words, {facts['entries']:,} counts "
+            f"({12 * facts['entries'] / GB:.2f} GB as CSR), {facts['bytes'] / GB:.2f} GB kept\n"
+            f"        {facts['seconds']}",
+            flush=True,
+        )
+        return result
+
+    def facts(self) -> dict[str, Any]:
+        return json.loads(measure([*RSV, "info", self.run, "--json"]).output)
+
+
+def growth(bench: Bench) -> None:
+    small, large = (
+        bench.train(n, "--context window --window 5 --min-count 20 --memory 1GB") for n in (1, 10)
+    )
+    print(f"ten times the text takes {large.seconds / small.seconds:.1f} times as long (target: at most 12)")
+    print(f"peak {max(small.peak_bytes, large.peak_bytes) / 1e6:.0f} MB (target: under 1,000)\n")
+
+
+@contextmanager
+def cluster(folder: Path, workers: int) -> Iterator[str]:
+    """A scheduler and single-threaded worker processes on loopback. Yields the scheduler's address."""
+    from distributed import Client
+
+    file, dask = folder / "scheduler.json", [sys.executable, "-m", "dask"]
+    file.unlink(missing_ok=True)
+    local = [
+        "--scheduler-file",
+        str(file),
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    worker = [*dask, "worker", *local, "--nthreads", "1", "--memory-limit", "2GB"]
+    with ExitStack() as running:
+        for command in ([*dask, "scheduler", *local, "--port", "0"], *[worker] * workers):
+            process = running.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            running.callback(process.terminate)
+        with Client(scheduler_file=str(file)) as client:
+            client.wait_for_workers(workers, timeout=60)
+            address = client.scheduler.address
+        yield address
+
+
+def workers(bench: Bench) -> None:
+    one, two = (bench.train(10, f"--workers {count}").seconds for count in (1, 2))
+    with cluster(bench.work, 2) as address:
+        spread = bench.train(10, f"--scheduler {address}").seconds
+    counting = measure(["wc", "-w", *bench.corpus(10)]).seconds
+    print(f"two workers are {one / two:.2f} times as fast as one (target: at least 1.7)")
+    print(f"a cluster of two takes {spread / two:.2f} times the local run (target: at most 1.3)")
+    print(f"the local run takes {two / counting:.2f} times wc -w's {counting:.1f} s (target: at most 3)\n")
+
+
+class StageWatch:
+    """The peaks of memory and of the run's size on disk, by the stage that is under way."""
+
+    def __init__(self, run: Path) -> None:
+        self.run, self.waiting, self.looked = run, list(STAGES), 0.0
+        self.memory, self.disk = dict.fromkeys(STAGES, 0), dict.fromkeys(STAGES, 0)
+
+    def __call__(self, resident: int) -> None:
+        while len(self.waiting) > 1 and any(self.run.glob(f"{STAGES[self.waiting[0]]}-*/zarr.json")):
+            self.waiting.pop(0)
+            self.looked = 0
+        stage = self.waiting[0]
+        self.memory[stage] = max(self.memory[stage], resident)
+        if time.monotonic() - self.looked > 3:
+            listed = subprocess.run(["du", "-sk", self.run], capture_output=True, check=False).stdout.split()
+            self.disk[stage] = max(self.disk[stage], 1024 * int(listed[0] if listed else 0))
+            self.looked = time.monotonic()
+
+
+def billions(bench: Bench) -> None:
+    watch = StageWatch(bench.run)
+    bench.train(43, "--memory 2GB", watch)
+    for stage, seconds in bench.facts()["seconds"].items():
+        print(
+            f"{stage:<12}{seconds:7.1f} s{watch.memory[stage] / 1e6:7.0f} MB{watch.disk[stage] / GB:7.2f} GB on disk"
+        )
+
+
+def main() -> None:
+    studies = {study.__name__: study for study in (growth, workers, billions)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", metavar="|".join(studies), default=list(studies))
+    parser.add_argument("--work", type=Path, required=True, help="keeps the synthetic corpus")
+    args = parser.parse_args()
+    bench = Bench(args.work)
+    for flags in ("--dim 2", "--dim 2 --window 2"):  # compiles the kernels
+        measure(
+            [*RSV, "train", bench.tokens, "-o", args.work / "warm.zarr", "--format", "tokens", *flags.split()]
+        )
+    shutil.rmtree(args.work / "warm.zarr")
+    for name in args.studies:
+        studies[name](bench)
+
+
+if __name__ == "__main__":
+    main()
