@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps([change._asdict() for change in changes]))
         return
     for change in changes:
-        print(f"{shown(change.word)}  score {change.score:.3f}, cosine {change.cosine:.3f}")
+        print(f"{shown(change.word)}  score {change.score:.2f}, cosine {change.cosine:.3f}")
         sides = zip(models, change.counts, change.neighbors, strict=True)
         print_table(
             ((model._run.name, f"{count:,}×", " ".join(near)) for model, count, near in sides),

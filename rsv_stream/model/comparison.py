@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsv_stream.errors import RsvError
-from rsv_stream.method.change import aligned_cosines, excess_distances
+from rsv_stream.method.change import aligned_cosines, relative_distances
 from rsv_stream.model.model import Model, load
 from rsv_stream.settings import Settings, flag
 from rsv_stream.sparse import Array
@@ -17,7 +17,7 @@ _FEWEST_WORDS = 1000  # a rotation that is fitted to a few words hides their cha
 
 class Change(NamedTuple):
     word: str
-    score: float  # how much further it has moved than words that are as frequent
+    score: float  # how many times as far it has moved as words that are as frequent
     cosine: float  # of its two vectors, after alignment
     counts: tuple[int, int]
     neighbors: tuple[list[str], list[str]]
@@ -51,7 +51,7 @@ def compare(
         )
     fitted = slice(max(ranked, _FEWEST_WORDS))
     cosines = aligned_cosines(one.vectors[rows[fitted]], other.vectors[other_rows[fitted]])
-    scores = excess_distances(cosines)[:ranked]
+    scores = relative_distances(cosines)[:ranked]
     return [
         Change(
             one.words[rows[place]],

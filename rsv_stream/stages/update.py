@@ -36,7 +36,7 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
     method = recorded_method(opened, held.settings, settings)
     if align:
         refuse_unalignable(opened, method.settings)
-    inputs = None if corpus is None else gather(corpus, method.settings)
+    inputs = None if corpus is None else gather(corpus, method.settings, run)
     if inputs and held.settings["tokenizer"] and not asked.tokenizer:
         raise RsvError(
             f"the text of {opened.name} was split by a tokeniser that is imported only when it is named: "

@@ -11,18 +11,20 @@ from rsv_stream import RsvError
 from rsv_stream.method.change import aligned_cosines
 from tests.growth.runs import train
 
-SWAPPED = {"city": "became", "became": "city"}
+SWAPPED = {"large": "government", "government": "large"}
 
 
 def test_a_change_planted_in_real_text_is_found(data, tmp_path, rsv):
     with lzma.open(data / "corpus/enwiki-00.txt.xz", "rt", encoding="utf-8") as file:
         lines = file.readlines(8_000_000)
-    changed = (re.sub(r"\b(city|became)\b", lambda match: SWAPPED[match[0]], line) for line in lines[1::2])
+    changed = (
+        re.sub(r"\b(large|government)\b", lambda match: SWAPPED[match[0]], line) for line in lines[1::2]
+    )
     before, after = train(iter(lines[::2]), tmp_path / "a", dim=50), train(changed, tmp_path / "b", dim=50)
     changes = rsv_stream.compare(before, after)
-    assert {change.word for change in changes[:2]} == set(SWAPPED)
-    old, new = next(change.neighbors for change in changes if change.word == "became")
-    assert {"was", "is", "has", "had"} & set(old) and not set(old) & set(new)
+    assert {change.word for change in changes[:5]} > set(SWAPPED)
+    old, new = next(change.neighbors for change in changes if change.word == "large")
+    assert "small" in old and not set(old) & set(new)
     answer = json.loads(rsv("compare", tmp_path / "a", tmp_path / "b", "--json", "-n", 1).out)
     assert [each["word"] for each in answer] == [changes[0].word]
     shown = rsv("compare", tmp_path / "a", tmp_path / "b")

@@ -35,8 +35,8 @@ def test_two_words_are_explained_by_what_they_share(tmp_path, rsv):
     train(iter(sentences(0, 300) + planted), tmp_path / "run", context="positional", window=2)
     answer = json.loads(rsv("explain", tmp_path / "run", "tea", "coffee", "--json").out)
     assert [(each["context"], each["counts"]) for each in answer["contexts"]] == [
-        ("drink@-2", [4.5, 3]),
         ("</s>@+1", [29, 6]),
+        ("drink@-2", [4.5, 3]),
     ]
     assert rsv("explain", tmp_path / "run", "tea").out.splitlines()[2].split()[:2] == ["green@-1", "20"]
     assert "did you mean 'coffee'" in rsv("explain", tmp_path / "run", "tea", "cofee").err
