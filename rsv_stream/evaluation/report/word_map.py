@@ -18,7 +18,7 @@ _LONGEST = 24
 def word_map(words: list[str], vectors: Array) -> str:
     """Frequent words are placed first. One with no room near its point is left as a dot."""
     taken = np.empty((0, 3))
-    marks = []
+    marks: list[str] = []
     for word, (x, y) in zip(words[:WORDS], _points(vectors[:WORDS]), strict=True):
         label = word if len(word) <= _LONGEST else word[: _LONGEST - 1] + "…"
         reach = sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in label) * _LETTER / 2 + 2
