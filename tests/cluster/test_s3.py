@@ -1,0 +1,139 @@
+"""A run on a real S3 server: outages, leases and keys."""
+
+import itertools
+import logging
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+import rsv_stream
+from rsv_stream import RsvError, remote
+from rsv_stream.stages import build
+from rsv_stream.stages.tasks import Step
+from rsv_stream.stages.threads import ThreadTasks
+from rsv_stream.store import locks
+from rsv_stream.store.run import Run
+from tests.cluster.servers import KEYS
+from tests.faults.jobs import contents, flags, train, wait_until
+
+
+def test_passing_errors_are_ridden_out_and_no_key_is_kept(finished, s3, link, rsv, caplog):
+    filesystem, path = remote.filesystem(s3)
+    filesystem.pipe_file(f"{path}/corpus.txt", finished.corpus.read_bytes())
+    requests, faults = itertools.count(), ["hang up", "503 Slow Down", "500 Internal Error"]
+    link.fault = lambda request: faults[number] if (number := next(requests) % 150) < len(faults) else None
+    with caplog.at_level(logging.INFO):
+        result = rsv("train", f"{s3}/corpus.txt", "-o", f"{s3}/run", *flags())
+    link.fault = lambda request: None
+    assert result.status == 0 and caplog.text.count("trying again") > 5
+    assert contents(f"{s3}/run") == finished.model
+    stored = b"".join(filesystem.cat(f"{path}/run", recursive=True, on_error="omit").values())
+    seen = stored.decode("latin-1") + result.err + caplog.text + rsv("info", f"{s3}/run", "--json").out
+    assert "corpus.txt" in seen and not any(secret in seen for secret in KEYS.values())
+
+
+def test_a_lasting_outage_stops_the_job_and_loses_nothing(finished, s3, link, rsv, monkeypatch):
+    monkeypatch.setattr(remote, "PATIENCE_SECONDS", 0.3)
+    down, command = threading.Event(), ["train", finished.corpus, "-o", s3, *flags()]
+
+    def fault(request):
+        if request.startswith(b"PUT") and b"/sketch-" in request:
+            down.set()
+        return down.is_set() and "hang up"
+
+    link.fault = fault
+    result = rsv(*command, "--quiet")
+    assert (
+        result.status == 2 and result.err.startswith(f"rsv: cannot use {s3}") and result.err.count("\n") == 1
+    )
+    link.fault = lambda request: None
+    assert "--force breaks it" in rsv(*command).err  # the lease could not be given back
+    result = rsv(*command, "--force")
+    assert result.status == 0 and "count: reused" in result.err
+    assert contents(s3) == finished.model
+
+    Run(s3).folder.remove(f"{Run(s3).root()['model']}/vectors/c.0.0")
+    with pytest.raises(RsvError, match=r"vectors/c\.0\.0 is missing"):
+        rsv_stream.load(s3).most_similar("wa")
+    train(None, s3, verify=True)
+    assert contents(s3) == finished.model
+
+
+def test_a_stopped_job_does_not_wait_for_an_outage_to_end(s3, link, monkeypatch):
+    monkeypatch.setattr(remote, "PATIENCE_SECONDS", float("inf"))
+    tried = threading.Event()
+    link.fault = lambda request: tried.set() or "hang up"
+
+    def task(reads):
+        if reads:
+            Run(s3).read("some/array")
+        tried.wait()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ThreadTasks(2, 10**10, quiet=True).map(task, [True, False], Step("test", 0))
+
+
+def test_a_second_writer_is_refused_until_the_first_is_done(finished, s3, rsv):
+    with locks.writing(Run(s3)):
+        result = rsv("train", finished.corpus, "-o", s3)
+        assert result.status == 2 and "another job is writing" in result.err
+    with locks.writing(Run(s3)) as check:
+        check()
+
+
+def test_the_store_decides_between_writers_that_start_together(s3, monkeypatch):
+    folder = Run(s3).folder
+    monkeypatch.setattr(remote.filesystem(s3)[0], "exists", lambda path: False)
+    folder.write_new("lease", b"first")
+    folder.write_new("lease", b"second")
+    assert folder.read("lease") == b"first"
+
+
+def test_a_store_without_conditional_writes_has_leases_too(s3, link):
+    link.fault = lambda request: b"if-none-match" in request.lower() and "501 Not Implemented"
+    with locks.writing(Run(s3)), pytest.raises(RsvError, match="another job"), locks.writing(Run(s3)):
+        pass
+
+
+def test_a_lease_is_renewed_and_that_of_a_dead_job_expires(s3, monkeypatch):
+    run = Run(s3)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.4)
+    with locks.writing(run):
+        left_by_a_kill = run.folder.read(".lock")
+        wait_until(lambda: run.folder.read(".lock") != left_by_a_kill)
+    run.folder.write(".lock", left_by_a_kill)
+    wait_until(lambda: locks._Lease(run.folder)._holder()[1] < 0)
+    with locks.writing(run) as check:
+        check()
+
+
+def test_a_job_whose_lease_is_broken_stops_and_publishes_nothing(finished, s3, monkeypatch):
+    with ExitStack() as other_job:
+        count, checks = build.count_contexts, []
+
+        def take_over(*args):
+            checks.append(other_job.enter_context(locks.writing(Run(s3), force=True)))
+            return count(*args)
+
+        monkeypatch.setattr(build, "count_contexts", take_over)
+        with pytest.raises(RsvError, match="another job has taken over"):
+            train(finished.corpus, s3)
+        checks[0]()  # and it has left the new lease alone
+    assert "model" not in Run(s3).root()
+
+
+def test_wrong_keys_are_refused_without_retries_and_never_shown(finished, s3, rsv, monkeypatch, caplog):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret-4410")
+    with caplog.at_level(logging.INFO):
+        for run in (s3, "s3://key-5512:wrong-secret-4410/tail-881@runs/run"):
+            result = rsv("train", finished.corpus, "-o", run)
+            assert result.status == 2 and result.err.count("\n") == 1
+            assert not any(secret in result.err + caplog.text for secret in ("5512", "4410", "tail-881"))
+    assert "trying again" not in caplog.text
+
+
+def test_a_pattern_is_no_address_for_a_run(finished, s3):
+    with pytest.raises(RsvError, match="cannot hold"):
+        train(finished.corpus, f"{s3}/run[12]")
