@@ -103,6 +103,11 @@ def _copy_texts(job: Job, held: Sequence[Held]) -> None:
 def _copy_shard(target: Run, work: tuple[Run, str, list[StoredSegment]]) -> None:
     """Through the arrays rather than their files, so that every checksum is tested on the way."""
     source, key, segments = work
+    if not source.root():
+        raise RsvError(
+            f"a worker cannot see {source.name}: put the runs on a disk that all workers share, "
+            "or merge them without a cluster"
+        )
     for segment in segments:
         if target.record(segment.key) is None:
             record = source.need(segment.key)

@@ -47,7 +47,7 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
         if inputs and "format" not in settings:
             _keep_tokens_format(job, held, inputs)
         grown = _grown(job, held, inputs)
-        onto = partial(aligned_model, job, job.run.root().get("model")) if align else None
+        onto = partial(aligned_model, job, job.run.root()["model"]) if align else None
         return finish(job, grown, method.store_wordlist(job.run), onto)
 
 

@@ -63,3 +63,11 @@ def test_damaged_text_is_not_copied(first, second, tmp_path):
     chunk.write_bytes(chunk.read_bytes()[::-1])
     with pytest.raises(RsvError, match=r"second/text-.*damaged"):
         merge([first, second], tmp_path / "run")
+
+
+def test_a_run_that_a_worker_cannot_see_is_named(first, second, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "rsv_stream.stages.merge.refuse_unparsed", lambda *_: second.rename(tmp_path / "away")
+    )
+    with pytest.raises(RsvError, match=r"worker cannot see .*second"):
+        merge([first, second], tmp_path / "run")
