@@ -16,19 +16,23 @@ from rsv_stream.errors import RsvError
 # lcm(1..15) = 360,360 units a pair leaves 64-bit counts room for four trillion tokens.
 MAX_WINDOW = 15
 
-_PMI = {"select": "frequency", "transform": "none", "subwords": 1.0, "unit_length": True}
+_SOFT_PMI = {
+    "select": "frequency",
+    "weighting": "soft-pmi",
+    "transform": "none",
+    "subwords": 1.0,
+    "unit_length": True,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
-    "syntactic": {**_PMI, "context": "positional", "weighting": "soft-pmi"},
+    "syntactic": {**_SOFT_PMI, "context": "positional"},
     "semantic": {
-        **_PMI,
+        **_SOFT_PMI,
         "context": "window",
-        "window": 3,
-        "decay": "linear",
+        "window": 2,
         "subsample": 1e-4,
         "contexts": 10_000,
-        "weighting": "pmi",
         "smoothing": 0.75,
         "dim": 100,
         "singular_power": 0.25,

@@ -6,7 +6,7 @@ from rsv_stream.method import products
 from rsv_stream.sparse import Array, Rows
 
 PENALTY = 1.0
-STEPS = 6  # further steps no longer change how the vectors score
+STEPS = 4  # further steps no longer change how the vectors score
 
 
 def fit(rows: Rows, width: int, targets: Array, steps: int = STEPS) -> Array:
