@@ -42,7 +42,7 @@ def encoding() -> int:
 
 
 def tallying() -> int:
-    return 130 * PARTITION_TYPES + 60 * SEGMENT_TYPES + _BUFFERS
+    return 80 * PARTITION_TYPES + 50 * SEGMENT_TYPES + _BUFFERS
 
 
 def ranking(words: int) -> int:

@@ -80,7 +80,8 @@ class Run:
         """The store's kind, and the names of its current parts. Empty if it is missing or damaged."""
         root = self._attributes("") or {}
         checksum = root.pop("checksum", None)
-        return root if checksum in (None, _digest(root)) else {}
+        is_later = isinstance(root.get("version"), int) and root["version"] > FORMAT_VERSION  # its own rules
+        return root if is_later or checksum in (None, _digest(root)) else {}
 
     def publish(self, kind: str = "run", **parts: str | None) -> None:
         """Point the root at finished parts, in one atomic write."""

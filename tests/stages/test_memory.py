@@ -37,9 +37,10 @@ def measured_steps(corpus, folder, **settings):
 def assert_projected(steps, *tight):
     for step in steps:
         assert step["real"] <= step["projected"], step
+    idle = min(step["before"] for step in steps[2:])  # with the kernels loaded
     for label in tight:
         step = max((step for step in steps if step["label"] == label), key=lambda step: step["real"])
-        assert step["projected"] - memory.BASELINE <= 3 * (step["real"] - step["before"]), step
+        assert step["projected"] - memory.BASELINE <= 3 * (step["real"] - idle), step
 
 
 @linux
