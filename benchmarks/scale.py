@@ -125,9 +125,8 @@ def billions(bench: Bench) -> None:
     watch = StageWatch(bench.run)
     bench.train(43, "--memory 2GB", watch)
     for stage, seconds in bench.facts()["seconds"].items():
-        print(
-            f"{stage:<12}{seconds:7.1f} s{watch.memory[stage] / 1e6:7.0f} MB{watch.disk[stage] / GB:7.2f} GB on disk"
-        )
+        resident, stored = watch.memory[stage] / 1e6, watch.disk[stage] / GB
+        print(f"{stage:<12}{seconds:7.1f} s{resident:7.0f} MB{stored:7.2f} GB on disk")
 
 
 def main() -> None:

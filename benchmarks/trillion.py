@@ -32,9 +32,8 @@ def report(label: str, items: Sequence[object], summed: bool = False) -> None:
     started = time.perf_counter()
     work = mapped(print, items, Step(label, 0), nullcontext)
     graph = dict((work.reduction(sum, sum, split_every=2) if summed else work).__dask_graph__())
-    print(
-        f"{label:<22}{len(items):>10,} tasks{len(graph):>12,} graph nodes{time.perf_counter() - started:7.1f} s"
-    )
+    seconds = time.perf_counter() - started
+    print(f"{label:<22}{len(items):>10,} tasks{len(graph):>12,} graph nodes{seconds:7.1f} s")
 
 
 def tree(label: str, series: list[Series], edges: Callable, size: Callable[[Merge, int], int]) -> list[Merge]:

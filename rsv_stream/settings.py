@@ -134,8 +134,8 @@ class Settings:
     format: str = _setting("auto", "input", _text, "NAME",
         "auto, text, tokens, wikipedia, wikiextractor, sgml, conllu, trees, jsonl, parquet, wet, "
         "or module:Reader")
-    encoding: str | None = _setting(None, "input", _encoding, "NAME", "the encoding of text that is not UTF-8")
-    text_field: str = _setting("text", "input", _text, "NAME", "the JSON or Parquet field that holds the text")
+    encoding: str | None = _setting(None, "input", _encoding, "NAME", "the encoding, if it is not UTF-8")
+    text_field: str = _setting("text", "input", _text, "NAME", "the JSON or Parquet field with the text")
     unwrap: bool = _setting(False, "input", _switch, "", "rejoin hard-wrapped lines of plain text")
     stories_only: bool = _setting(False, "input", _switch, "", 'keep only SGML documents of type="story"')
     on_error: str = _setting("stop", "input", ("stop", "skip"), "", "what to do about a bad file or record")

@@ -1,4 +1,4 @@
-"""Seeded text with a Zipfian vocabulary and word classes that follow one another, so that it has structure."""
+"""Seeded text with a Zipfian vocabulary, and word classes that follow one another to give it structure."""
 
 import string
 

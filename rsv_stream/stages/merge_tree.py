@@ -82,8 +82,9 @@ class MergeTree:
 
     def _level(self, level: int) -> list[Series]:
         part = self._part(level)
-        make = (lambda: self._merged(level)) if level else (lambda: self.make_leaves(part))
-        record = self.job.run.once(part, lambda: {"series": make()})
+        record = self.job.run.once(
+            part, lambda: {"series": self._merged(level) if level else self.make_leaves(part)}
+        )
         if level:
             self.job.run.remove(self._part(level - 1))
         return [[Piece(*piece) for piece in series] for series in record["series"]]

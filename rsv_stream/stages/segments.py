@@ -8,7 +8,7 @@ import numpy as np
 from rsv_stream.corpus.batches import BOUNDARY, Notes, Segment, Syntax
 from rsv_stream.method.digest import Digest, digest, joined
 from rsv_stream.method.strings import Strings
-from rsv_stream.sparse import offsets_of
+from rsv_stream.sparse import Array, offsets_of
 from rsv_stream.stages import memory
 from rsv_stream.store.corpus import StoredSegment, StoredSource
 from rsv_stream.store.run import Record, Run
@@ -74,7 +74,7 @@ def _join_syntax(parts: Sequence[Syntax]) -> Syntax:
 
 
 def _write(run: Run, key: str, segment: Segment) -> Record:
-    arrays = {"tokens": segment.tokens, "types": segment.types, "counts": segment.counts}
+    arrays: dict[str, Array] = {"tokens": segment.tokens, "types": segment.types, "counts": segment.counts}
     if segment.syntax:
         arrays |= {name: getattr(segment.syntax, name) for name in _SYNTAX_ARRAYS}
     run.write(key, {"names": segment.syntax.names if segment.syntax else None}, arrays)

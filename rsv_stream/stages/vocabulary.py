@@ -1,5 +1,6 @@
 """token ids → vocabulary. Types are summed in partitions of their hashes, so no task holds them all."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -41,7 +42,7 @@ class _Rule:
 
 def default_min_count(tokens: int) -> int:
     """5 up to ten million tokens and the paper's 100 from a billion, with a power law between."""
-    return int(round(5 * 20 ** np.clip(np.log10(max(tokens, 1) / 1e7) / 2, 0, 1)))
+    return round(5 * math.pow(20, min(1, math.log10(max(tokens, 1e7) / 1e7) / 2)))
 
 
 def read_wordlist(settings: Settings) -> list[str] | None:

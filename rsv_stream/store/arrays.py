@@ -110,7 +110,7 @@ def _finish(folder: Folder, work: Coroutine[Any, Any, Result]) -> Result:
     """Run Zarr in the task's own thread. Its shared loop would make all tasks queue for one thread."""
     if asyncio._get_running_loop() is not None:  # as in a notebook, whose thread has a loop already
         with ThreadPoolExecutor(1) as aside:
-            return aside.submit(_finish, folder, work).result()
+            return aside.submit(lambda: _finish(folder, work)).result()
     loop = asyncio.new_event_loop()
     loop.set_default_executor(_CallingThread() if isinstance(folder, LocalFolder) else ThreadPoolExecutor(4))
     try:
