@@ -1,0 +1,79 @@
+"""What each ingredient of a preset earns: the preset, and then the preset with one thing changed.
+
+python benchmarks/ablation.py semantic|syntactic --work FOLDER [--corpus PATH...] [--seeds N] [--dim K]
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import scoring
+from measure import DATA
+
+import rsv_stream
+from rsv_stream.settings import flag
+
+# Changes that reuse the preset's counts come first.
+CHANGES = {
+    "semantic": [
+        {"subwords": "none"},
+        {"singular_power": 0},
+        {"weighting": "pmi"},
+        {"smoothing": 1},
+        {"contexts": 50_000},
+        {"subsample": "none"},
+        {"window": 5},
+        {"window": 5, "decay": "linear"},
+    ],
+    "syntactic": [
+        {"subwords": "none"},
+        {"unit_length": False},
+        {"weighting": "pmi"},
+        {"context": "window"},
+    ],
+}
+MEANING = ("similarity, development", "similarity, held out", "analogy, development", "analogy, held out")
+COLUMNS = {"semantic": (*MEANING, "analogy, form", "analogy, facts"), "syntactic": ("tagging",)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add = parser.add_argument
+    add("preset", choices=CHANGES)
+    add("--work", type=Path, required=True, help="keeps the run and the finished rows, for one corpus")
+    add("--corpus", type=Path, nargs="+", default=[DATA / "corpus"])
+    add("--min-count", type=int, default=20)
+    add("--seeds", type=int, default=1, help="how many seeds the preset itself is run with")
+    add("--dim", type=int, help="add a row with this many dimensions")
+    add("--preset-only", action="store_true", help="leave out the changed ingredients")
+    add("--workers", type=int)
+    args = parser.parse_args()
+    changes = [
+        {},
+        *([{"dim": args.dim}] if args.dim else []),
+        *([] if args.preset_only else CHANGES[args.preset]),
+    ]
+    changes += [{"seed": seed} for seed in range(1, args.seeds)]
+    args.work.mkdir(parents=True, exist_ok=True)
+    run, record = args.work / "run.zarr", args.work / f"{args.preset}-{args.min_count}.json"
+    rows = json.loads(record.read_text()) if record.exists() else {}
+    common = {"preset": args.preset, "min_count": args.min_count, "workers": args.workers, "quiet": True}
+    scoring.print_header(["change", *COLUMNS[args.preset]])
+    for change in changes:
+        name = " ".join(f"`{spelt(*setting)}`" for setting in change.items()) or "none"
+        if name not in rows:
+            model = rsv_stream.train(args.corpus, run, **common | change)
+            if args.preset == "semantic":
+                rows[name] = scoring.meaning(model)
+            else:
+                rows[name] = {"tagging": scoring.tags(model, "dev", change.get("seed", 0))}
+            record.write_text(json.dumps(rows))
+        print(scoring.table_row([name, *map(rows[name].get, COLUMNS[args.preset])]), flush=True)
+
+
+def spelt(name: str, value: object) -> str:
+    return flag(f"no_{name}") if value is False else f"{flag(name)} {value}"
+
+
+if __name__ == "__main__":
+    main()
