@@ -3,6 +3,7 @@
 import ipaddress
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -14,7 +15,7 @@ import pytest
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.stages.cluster import ClusterTasks
-from rsv_stream.stages.tasks import Step
+from rsv_stream.stages.tasks import Step, advance
 from tests.cluster.servers import ROOT, program
 from tests.faults.jobs import RSV, contents, flags, train, wait_until
 
@@ -71,6 +72,21 @@ def test_a_worker_that_joins_late_is_checked_too(tmp_path):
         cluster.scale(1)
         with pytest.raises(RsvError, match=r"the worker tcp://\S+ cannot see the run"):
             tasks.map(abs, [-1], step)
+
+
+def test_a_job_that_has_stopped_frees_the_workers(tmp_path):
+    def task(endless):
+        while endless:
+            (tmp_path / "begun").touch()
+            advance(0)
+            time.sleep(0.01)
+        wait_until((tmp_path / "begun").exists)
+        raise RsvError("a bad file")
+
+    with within_this_process(threads_per_worker=2) as cluster, distributed.Client(cluster) as client:
+        with pytest.raises(RsvError, match="a bad file"):
+            ClusterTasks(client, quiet=True).map(task, [True, False], Step("test", 0))
+        wait_until(lambda: not cluster.workers[0].state.executing_count)
 
 
 def test_an_adaptive_cluster_without_workers_gets_one(finished, tmp_path):

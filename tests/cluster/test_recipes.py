@@ -1,26 +1,38 @@
 """Each recipe of pipelines/ on real samples of its format."""
 
-import json
-
 import pytest
 
 import rsv_stream
 from tests.cluster.servers import ROOT
 
-SAMPLES = {
-    "wikipedia": ["mediawiki/enwiki-*"],
-    "gigaword": ["sgml"],
-    "crawl": ["wet", "jsonl", "parquet"],
-}
-# A few documents hold too few words for the recipe's own minimum count and dimensions.
-SMALLER = {"gigaword": ["--min-count", 1, "--dim", 2]}
+
+@pytest.fixture
+def cook(rsv, tmp_path):
+    def run(recipe, *args):
+        config = ROOT / "pipelines" / f"{recipe}.toml"
+        result = rsv("train", *args, "-o", tmp_path / "run", "--config", config)
+        assert result.status == 0, result.err
+        return rsv_stream.load(tmp_path / "run")
+
+    return run
 
 
-@pytest.mark.parametrize("recipe", SAMPLES)
-def test_recipe(recipe, data, tmp_path, rsv):
-    corpus = [data / "formats" / name for name in SAMPLES[recipe]]
-    config = ["--config", ROOT / "pipelines" / f"{recipe}.toml", *SMALLER.get(recipe, [])]
-    result = rsv("train", *corpus, "-o", tmp_path / "run", *config)
-    assert result.status == 0, result.err
-    assert json.loads(rsv("info", tmp_path / "run", "--json").out)["dim"] == (2 if recipe in SMALLER else 100)
-    assert "the" in rsv_stream.load(tmp_path / "run").words[:5]
+def test_wikipedia(cook, data):
+    model = cook("wikipedia", data / "formats" / "mediawiki" / "enwiki-*")
+    assert model.dim == 100 and "the" in model.words[:5]
+
+
+def test_crawl(cook, data, tmp_path):
+    (tmp_path / "cut.jsonl").write_text('{"text": "a good record"}\n{"text": "a cut o\n')
+    samples = [data / "formats" / name for name in ("wet", "jsonl", "parquet")]
+    model = cook("crawl", *samples, tmp_path / "cut.jsonl")
+    assert model.dim == 100 and "the" in model.words[:5]
+
+
+def test_gigaword(cook, data, tmp_path):
+    """No sample is a story, so a copy of one is made so. It is too short for the recipe's own sizes."""
+    samples = data / "formats" / "sgml"
+    story = (samples / "serif_dog-bites-man.sgml").read_text().replace('type="other"', 'type="story"')
+    (tmp_path / "story.sgml").write_text(story)
+    model = cook("gigaword", samples, tmp_path / "story.sgml", "--min-count", 1, "--dim", 2)
+    assert model.frequencies[model.words.index("john")] == 2
