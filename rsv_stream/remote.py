@@ -37,7 +37,8 @@ def redact(text: str) -> str:
 
 def explained(error: BaseException, url: str) -> str:
     """What went wrong at a URL. A library may quote pieces of its credentials, so those are taken out too."""
-    detail = redact(str(error)) or type(error).__name__
+    status = getattr(error, "status", None)
+    detail = f"HTTP status {status}" if status else redact(str(error)) or type(error).__name__
     for secret in re.findall(r"://([^/@]*:\S*|[^/]*)@", url):
         for part in filter(None, re.split("[:/]", secret)):
             detail = detail.replace(part, "…")

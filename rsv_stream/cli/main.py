@@ -1,15 +1,21 @@
 """Finds the command, runs it, and turns a user's mistake into one message and exit status 2."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from rsv_stream.errors import RsvError
 from rsv_stream.version import VERSION
+
+_GRACE_SECONDS = 5
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when it is asked for.
 COMMANDS = {
@@ -77,6 +83,19 @@ def run() -> NoReturn:
     # Imports make a million lasting objects, and tasks few: frequent collections would only cost time.
     gc.set_threshold(200_000, 20, 20)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")  # idle BLAS threads sleep instead of spinning
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     status = main(sys.argv[1:])
-    gc.freeze()  # spares the last collection, at exit
-    sys.exit(status)
+    # An ordinary exit would wait for the background import, and then take the libraries apart.
+    atexit._run_exitfuncs()
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    """Let tasks stop in good order, but not for long: one may be stuck in a read."""
+    deadline = threading.Timer(_GRACE_SECONDS, os._exit, [130])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt

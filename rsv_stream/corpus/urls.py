@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from rsv_stream.errors import RsvError, require
-from rsv_stream.remote import filesystem, redact, retry
+from rsv_stream.remote import explained, filesystem, redact, retry
 
 Result = TypeVar("Result")
 
@@ -36,17 +36,8 @@ def guarded(url: str, action: Callable[[], Result], *, repeat: bool = True) -> R
         if isinstance(cause, FileNotFoundError) or getattr(cause, "status", None) == 404:
             raise RsvError(f"{redact(url)} does not exist: check the address") from None
         raise RsvError(
-            f"cannot read {redact(url)}: {_explained(cause, url)}; check the address and your access"
+            f"cannot read {redact(url)}: {explained(cause, url)}; check the address and your access"
         ) from None
-
-
-def _explained(error: BaseException, url: str) -> str:
-    status = getattr(error, "status", None)
-    detail = f"HTTP status {status}" if status else str(error) or type(error).__name__
-    for secret in re.findall(r"://([^/@]*:\S*|[^/]*)@", url):  # a library may quote it without the scheme
-        for part in filter(None, re.split("[:/]", secret)):
-            detail = detail.replace(part, "…")
-    return redact(detail)
 
 
 def _file_system(url: str) -> tuple[Any, str]:

@@ -1,6 +1,8 @@
 """What a run holds, the rule that no text is dropped unasked, and the publishing of a finished model."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
@@ -83,6 +85,13 @@ def publish_text(job: Job, corpus: StoredCorpus) -> None:
     """Let later jobs start from this text, even if this one fails."""
     job.check_lock()
     job.run.publish(corpus=corpus.part)
+
+    def flush() -> None:  # a head start for `publish_model`, which reports any failure
+        with suppress(RsvError):
+            for part in corpus.parts:
+                job.run.folder.flush(part)
+
+    threading.Thread(target=flush, daemon=True).start()
 
 
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:

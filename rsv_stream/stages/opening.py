@@ -51,5 +51,5 @@ def _importing_dask_ml() -> Iterator[None]:
         sys.setswitchinterval(interval)
 
     sys.setswitchinterval(2e-4)  # or a task would wait 5 ms for the GIL after each kernel and each read
-    threading.Thread(target=load, daemon=True).start()
+    threading.Thread(target=load).start()  # no daemon: an import that is cut short at exit can crash
     yield

@@ -45,7 +45,7 @@ def _objection(run: Run, mark: str, sources: Sequence[Source]) -> str | None:
     except RsvError as error:
         return f"cannot see the run {run.name}: {_WAY_OUT} ({error})"
     unseen = next((source for source in sources if not _visible(source)), None)
-    return unseen and f"cannot see the corpus file {unseen.name}: {_WAY_OUT}"
+    return f"cannot see the corpus file {unseen.name}: {_WAY_OUT}" if unseen else None
 
 
 def _visible(source: Source) -> bool:
