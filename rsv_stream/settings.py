@@ -51,7 +51,7 @@ Parser = Callable[[Any], Any]
 
 def _whole(low: int, high: float = math.inf) -> Parser:
     def parse(value: Any) -> int:
-        if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9][0-9_]*", value):
+        if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]+(_[0-9]+)*", value):
             value = int(value)
         if (
             isinstance(value, bool)

@@ -1,6 +1,7 @@
 """Cuts a source into shards, and reads one."""
 
 import inspect
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import closing
 from dataclasses import dataclass
@@ -97,7 +98,9 @@ def _checked(items: Iterable[object], settings: Settings, notes: Notes) -> Itera
             yield tokens
         else:
             problem = f"item {number} of the corpus ({type(item).__name__}) is not text"
-            report(f"{problem}: give a string, or a list of strings", settings, notes)
+            is_path = isinstance(item, os.PathLike)
+            way_out = "give paths as one list" if is_path else "give a string, or a list of strings"
+            report(f"{problem}: {way_out}", settings, notes)
 
 
 def _tokens(item: object) -> list[str] | None:

@@ -72,6 +72,11 @@ def _is_aside(name: str) -> bool:
     return name.startswith(".") or _COMPANION.fullmatch(name) is not None
 
 
+def _is_zarr_store(path: Path) -> bool:
+    """Such as a run that was written beside its text."""
+    return (path / "zarr.json").is_file()
+
+
 def _local(entry: str, skipped: list[str]) -> list[Source]:
     if entry == STANDARD_INPUT:
         return [Source("standard input", STANDARD_INPUT, once=True)]
@@ -112,7 +117,7 @@ def _walk(path: Path, skipped: list[str], visited: set[Path]) -> Iterator[Source
 def _walk_all(paths: list[Path], skipped: list[str], visited: set[Path]) -> Iterator[Source]:
     for path in paths:
         # A pipe that merely lies in a folder would be waited on for ever.
-        if _is_aside(path.name) or path.is_fifo() or path.is_socket():
+        if _is_aside(path.name) or path.is_fifo() or path.is_socket() or _is_zarr_store(path):
             skipped.append(str(path))
         else:
             yield from _walk(path, skipped, visited)

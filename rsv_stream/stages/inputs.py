@@ -57,7 +57,7 @@ def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str
     if run is not None and Run(run).exists():
         place = redact(os.fspath(run)).rstrip("/") if is_url(os.fspath(run)) else str(Path(run).absolute())
         sources = [source for source in sources if not source.name.startswith(place + "/")]
-        passed_over = [name for name in passed_over if not name.startswith(place + "/")]
+        passed_over = [name for name in passed_over if not f"{name}/".startswith(place + "/")]
         if not sources:
             raise RsvError(f"{place} is the run, not a corpus: leave the corpus out to use the text it holds")
     if passed_over and not settings.quiet:

@@ -116,9 +116,10 @@ def release_unused() -> None:
 
 def refuse_unless_within(budget: int, needed: int, what: str, limit: str) -> None:
     if needed > budget:
+        instead = ", unless you lower --dim or --contexts" if what.startswith("svd") else ""
         raise RsvError(
             f"{limit} is {budget / MB:.0f}MB, which is too little for {what}: "
-            f"it must be at least {math.ceil(needed / MB)}MB"
+            f"it must be at least {math.ceil(needed / MB)}MB{instead}"
         )
 
 

@@ -22,6 +22,8 @@ from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.locks import writing
 from rsv_stream.store.run import Run
 
+_READING = ("format", "encoding", "text_field", "unwrap", "stories_only")
+
 
 def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
     """Turn a corpus into word vectors, in the folder or at the URL `run`, and return the model.
@@ -35,13 +37,21 @@ def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
     if chosen.verify:
         restore_root(Run(run), chosen.force)
     if inputs is None:
-        stored = holdings.stored_text(Run.open(run)).settings
+        held = holdings.stored_text(Run.open(run))
+        _warn_of_idle_flags(held, {name: getattr(chosen, name) for name in _READING if name in settings})
+        stored = held.settings
         refuse_other_tokens(stored, {name: getattr(chosen, name) for name in stored if name in settings})
         chosen = dataclasses.replace(chosen, **stored)
     words = read_wordlist(chosen)
     with open_job(run, chosen, inputs.sources if inputs else ()) as job:
         text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
         return finish(job, text, store_wordlist(job.run, words) if words else None)
+
+
+def _warn_of_idle_flags(held: StoredCorpus, given: dict[str, Any]) -> None:
+    idle = [flag(name) for name in given if any(text.settings[name] != given[name] for text in held.texts)]
+    if idle:
+        warn(f"ignoring {listing(idle)}: the run's text is already read. Name the corpus to read it again")
 
 
 def refuse_other_tokens(stored: dict[str, Any], given: dict[str, Any]) -> None:

@@ -107,6 +107,8 @@ def test_a_folder_that_is_not_a_run_is_never_touched(trained, rsv, tmp_path):
         ("twins.txt --overwrite --dim 2", "differ in only 1 dimensions"),
         ("a.txt --dim 9 --contexts 8", "--contexts 8"),
         ("a.txt --dim 0", "--dim must be"),
+        ("a.txt --dim 5_", "--dim must be a whole number"),
+        ("a.txt --dim 9999 --memory 2GB", "lower --dim"),
         ("a.txt --theta 1.5", "--theta must be"),
         ("a.txt --theta nan", "--theta must be"),
         ("a.txt --window 99", "from 1 to 15"),
@@ -186,3 +188,20 @@ def test_a_run_inside_its_corpus_folder_is_not_read_as_text(trained, rsv):
     assert rsv("train", ".", "-o", "run", "--dim", 5).status == 0
     assert info(rsv)["sources"] == 2
     assert "is the run, not a corpus" in rsv("train", "run", "-o", "run").err
+
+
+def test_another_run_in_a_corpus_folder_is_skipped_and_listed(trained, rsv, tmp_path):
+    result = rsv("tokenize", ".")
+    assert (result.status, result.out) == (0, rsv("tokenize", "a.txt", "b.txt").out)
+    assert result.err.endswith(f"{tmp_path / 'run'}\n")
+
+
+def test_a_reading_flag_without_a_corpus_is_said_to_be_ignored(trained, rsv):
+    command = ("train", "-o", "run", "--dim", 5, "--quiet")
+    assert "ignoring --unwrap" in rsv(*command, "--unwrap").err
+    assert rsv(*command, "--format", "auto").err == ""
+
+
+def test_a_generator_of_paths_is_told_to_be_a_list(trained, tmp_path):
+    with pytest.raises(rsv_stream.RsvError, match="give paths as one list"):
+        rsv_stream.train(tmp_path.glob("*.txt"), "other")
