@@ -57,6 +57,7 @@ _UNSUPPORTED = [
         (rb"\s*\[\s*" + _JSON_OBJECT, "one JSON array: make JSON lines of it with jq -c '.[]'"),
         (rb"(?i)\s*<(?:!doctype html|html[^<>]*+>\s*<)", f"an HTML page: {_CONVERT}"),
         (rb"\s*<\?xml\s", f"XML, but no MediaWiki dump: {_CONVERT}"),
+        (rb"\s*<page>\s*<title>", "a piece of a MediaWiki dump without its header: name the whole dump"),
         (rb"\{\\rtf1", f"an RTF document: {_CONVERT}"),
         (rb"version https://git-lfs", "a Git LFS pointer: fetch the file with git lfs pull"),
     )

@@ -205,3 +205,9 @@ def test_a_reading_flag_without_a_corpus_is_said_to_be_ignored(trained, rsv):
 def test_a_generator_of_paths_is_told_to_be_a_list(trained, tmp_path):
     with pytest.raises(rsv_stream.RsvError, match="give paths as one list"):
         rsv_stream.train(tmp_path.glob("*.txt"), "other")
+
+
+def test_a_piece_of_a_dump_is_not_read_as_prose(rsv, tmp_path):
+    (tmp_path / "piece").write_text("  <page>\n    <title>Anarchism</title>\n    <ns>0</ns>\n")
+    result = rsv("tokenize", tmp_path / "piece")
+    assert (result.status, "without its header" in result.err) == (2, True)
