@@ -79,12 +79,12 @@ def _bar(label: str, meter: _Meter) -> Iterator[None]:
     from rich.console import Console
     from rich.live import Live
     from rich.progress_bar import ProgressBar
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
     def draw() -> Table:
-        row = Table.grid(padding=(0, 1))
-        row.add_row(Text(label), ProgressBar(meter.total or None, meter.done, 24), Text(meter.describe()))
+        row = Table.grid(*(Column(no_wrap=True) for _ in range(3)), padding=(0, 1))
+        row.add_row(Text(label), ProgressBar(meter.total or None, meter.done, 16), Text(meter.describe()))
         return row
 
     with Live(console=Console(stderr=True), get_renderable=draw, transient=True, redirect_stdout=False):
