@@ -131,6 +131,8 @@ def plot(results: dict[Row, dict], path: Path) -> None:
                 colour = f"C{programs.index(program)}"
                 points[program] = axes.scatter(figures["seconds"], figures[name], size, colour, marker=marker)
         axes.set(xscale="log", xlabel="seconds on two cores", title=f"{name}, {dim} dimensions")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params("x", which="minor", labelbottom=False)
         axes.margins(0.1)
         axes.grid(alpha=0.3)
     figure.legend(
