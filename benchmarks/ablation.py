@@ -23,7 +23,6 @@ CHANGES = {
         {"contexts": 50_000},
         {"subsample": "none"},
         {"window": 5},
-        {"window": 5, "decay": "linear"},
     ],
     "syntactic": [
         {"subwords": "none"},

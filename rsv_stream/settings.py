@@ -152,8 +152,6 @@ class Settings:
     context: str = _setting("left", "method", ("left", "window", "positional", "ancestors", "tree"), "",
         "what counts as a word's context")
     window: int = _setting(1, "method", _whole(1, MAX_WINDOW), "N", "how far a context reaches")
-    decay: str = _setting("harmonic", "method", ("harmonic", "linear"), "",
-        "how a context's weight falls with its distance")
     subsample: float | None = _setting(None, "method", _none_or(_POSITIVE), "RATE",
         "thin out words that make up more than this share of the text")
     select: str = _setting("entropy", "method", ("entropy", "frequency"), "", "how contexts are ranked")

@@ -11,6 +11,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val):
+    """Bytes make unreadable names, and gzip's hold the time, on which parallel workers would disagree."""
+    return f"{len(val)}-bytes" if isinstance(val, bytes) else None
+
+
 def skip_outside_ci(reason):
     """CI has everything, so what is a skip on a laptop is a failure there."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -13,7 +13,7 @@ def vocabulary(sentences, min_count=1):
     )
 
 
-def window_counts(sentences, words, kind, window, decay="harmonic"):
+def window_counts(sentences, words, kind, window):
     """{(word, context): count}"""
     counts, units = Counter(), {*words, "<s>", "</s>"}
     for sentence in sentences:
@@ -23,12 +23,9 @@ def window_counts(sentences, words, kind, window, decay="harmonic"):
                 if offset and word in words and 0 <= place + offset < len(padded):
                     unit, distance = padded[place + offset], abs(offset)
                     if unit in units:
-                        weight = (
-                            Fraction(window + 1 - distance, window)
-                            if decay == "linear"
-                            else Fraction(1, distance)
+                        counts[word, f"{unit}@{offset:+d}" if kind == "positional" else unit] += Fraction(
+                            1, distance
                         )
-                        counts[word, f"{unit}@{offset:+d}" if kind == "positional" else unit] += weight
     return counts
 
 

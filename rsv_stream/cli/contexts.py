@@ -7,7 +7,7 @@ from rsv_stream.cli.output import print_table
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import FIELDS
 
-_SHAPE_COUNTS = ("min_count", "max_words", "vocabulary", "decay", "subsample", "select", "contexts", "seed")
+_SHAPE_COUNTS = ("min_count", "max_words", "vocabulary", "subsample", "select", "contexts", "seed")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -18,7 +18,6 @@ class Contexts:
     kind: str
     window: int
     words: int
-    decay: str = "harmonic"
 
     @property
     def boundary(self) -> int:
@@ -46,12 +45,11 @@ class Contexts:
     @property
     def unit(self) -> int:
         """The whole number that stands for one co-occurrence, such that every weight is whole too."""
-        return self.window if self.decay == "linear" else math.lcm(*range(1, self.window + 1))
+        return math.lcm(*range(1, self.window + 1))
 
     def weights(self) -> NDArray[np.int64]:
         """What a unit at distance 1, 2, ... adds."""
-        distances = np.arange(1, self.window + 1, dtype=np.int64)
-        return self.window + 1 - distances if self.decay == "linear" else self.unit // distances
+        return self.unit // np.arange(1, self.window + 1, dtype=np.int64)
 
     def name(self, context: int, words: Sequence[str]) -> str:
         unit, slot = divmod(context, self.slots)

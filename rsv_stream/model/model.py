@@ -112,12 +112,7 @@ class Model(WordVectors):
 
     @property
     def _contexts(self) -> Contexts:
-        return Contexts(
-            self.settings["context"],
-            self.settings["window"],
-            len(self),
-            self.settings["decay"],
-        )
+        return Contexts(self.settings["context"], self.settings["window"], len(self))
 
     def _counts(self) -> StoredCounts:
         root = self._run.root()

@@ -49,16 +49,14 @@ def refuse_unparsed(corpus: StoredCorpus, settings: Settings) -> None:
 def count_contexts(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> Counts:
     settings = job.settings
     refuse_unparsed(corpus, settings)
-    contexts = Contexts(settings.context, settings.window, vocabulary.words, settings.decay)
+    contexts = Contexts(settings.context, settings.window, vocabulary.words)
     if settings.subsample and contexts.kind in SYNTACTIC_KINDS:
         raise RsvError(
             f"--subsample would break the trees of --context {contexts.kind}: give --subsample none"
         )
     thinning = (settings.subsample, settings.seed) if settings.subsample else None
     skipping = contexts.kind in SYNTACTIC_KINDS and settings.on_error == "skip"
-    part = part_name(
-        "counts", vocabulary.part, contexts.kind, contexts.window, contexts.decay, thinning, skipping
-    )
+    part = part_name("counts", vocabulary.part, contexts.kind, contexts.window, thinning, skipping)
     counter = _Counter(job.run, vocabulary.part, contexts, thinning, skipping)
     record = job.stage("count", part, lambda: _count(job, part, counter, passages(corpus.segments)))
     return Counts(part, contexts, record["edges"], record["entries"])

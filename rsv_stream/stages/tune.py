@@ -42,7 +42,6 @@ class Tuning:
     part: str
     values: Values
     transform: Transform
-    objective: float
 
 
 def tune(job: Job, counts: Counts, selection: Selection) -> Tuning:
@@ -50,12 +49,15 @@ def tune(job: Job, counts: Counts, selection: Selection) -> Tuning:
     values = Values(job.run, counts.part, counts.contexts, selection, settings)
     used = (settings.weighting, settings.smoothing, settings.transform, settings.theta, settings.seed)
     part = part_name("tuning", selection.part, *used)
+    if settings.transform == "none":  # nothing to tune, so no pass over the counts
+        job.run.write(part, {"transform": asdict(Transform("none")), "curve": []})
+        return Tuning(part, values, Transform("none"))
     step = counts.step(
         "theta", memory.weighing(max(counts.entries), counts.contexts), memory.sample(counts.contexts.words)
     )
     sample, anneal, blocks = partial(_sample, values), partial(_anneal, values), range(len(counts.entries))
     record = job.stage("theta", part, lambda: job.tasks.fold(sample, blocks, operator.add, step, anneal))
-    return Tuning(part, values, Transform(**record["transform"]), record["objective"])
+    return Tuning(part, values, Transform(**record["transform"]))
 
 
 def _drawn(values: Values) -> tuple[np.ndarray, np.ndarray]:
@@ -75,12 +77,12 @@ def _anneal(values: Values, sample: Sample) -> Record:
     if not sample.largest:
         raise RsvError(f"--weighting {settings.weighting} makes every value zero: give more text, or use pwc")
     objective = Objective(sample, _drawn(values)[1].astype(np.float64), values.contexts.words)
-    if settings.transform == "none" or settings.theta:
+    if settings.theta:
         best = Transform(settings.transform, settings.theta, sample.smallest)
     else:
         families = FAMILIES if settings.transform == "auto" else (settings.transform,)
         best = max((objective.tune(family, settings.seed) for family in families), key=objective)
-    positions = np.linspace(0, 1, _CURVE_POINTS) if best.theta else ()
+    positions = np.linspace(0, 1, _CURVE_POINTS)
     tried = [objective.candidate(best.family, position) for position in positions]
     histograms = [
         np.average(objective.histograms(each), 0, objective.weights) for each in (Transform("none"), best)

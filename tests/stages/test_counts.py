@@ -27,7 +27,6 @@ def random_case(seed):
     settings = {
         "context": pick.choice(["left", "window", "positional"]),
         "window": pick.choice([1, 2, 5, 15]),
-        "decay": pick.choice(["harmonic", "linear"]),
         "min_count": pick.choice([1, 2, 6]),
         "shard_size": pick.choice([400, 1500, 10**6]),
         "workers": pick.choice([1, 2, 3]),
@@ -48,10 +47,8 @@ def test_counts_and_vocabulary_equal_a_plain_count(seed, tmp_path, small_tasks, 
     model = train(write(tmp_path / "text", sentences), tmp_path / "run", **settings)
     expected = oracles.vocabulary(sentences, settings["min_count"])
     assert list(zip(model.words, model.frequencies, strict=True)) == expected
-    kind, window, decay = (settings[name] for name in ("context", "window", "decay"))
-    assert pair_counts(tmp_path / "run") == oracles.window_counts(
-        sentences, set(model.words), kind, window, decay
-    )
+    kind, window = settings["context"], settings["window"]
+    assert pair_counts(tmp_path / "run") == oracles.window_counts(sentences, set(model.words), kind, window)
     record = model_record(tmp_path / "run")
     assert (record["tokens"], record["sentences"]) == (sum(map(len, sentences)), len(sentences))
 

@@ -99,6 +99,7 @@ def _charts(facts: Facts) -> Iterator[str]:
             body += f'<img alt="{title}" src="{charts.image(chart, facts)}">'
         return f"<section><h2>{title}</h2>{body}</section>"
 
+    untransformed = "" if facts.tuning["curve"] else "This model has no transform."
     yield section(
         charts.selection,
         "Frequency against entropy",
@@ -108,12 +109,13 @@ def _charts(facts: Facts) -> Iterator[str]:
         charts.objective,
         "The objective against θ",
         "The higher, the more evenly the transform spreads the values. The dot is the θ in use.",
-        absent="" if facts.tuning["curve"] else "This model has no transform.",
+        absent=untransformed,
     )
     yield section(
         charts.values,
         "Values before and after the transform",
         "The mean histogram of up to 100 sampled contexts. The first bin holds the zeros, which stay zero.",
+        absent=untransformed,
     )
     yield section(
         charts.singular_values,
