@@ -15,7 +15,6 @@ newest_python() {
 }
 
 main_job() {
-  "$1/bin/python" -c 'import pathlib, tests.synthetic as s; s.write_corpus(pathlib.Path("corpus.txt"))'
   "$1/bin/rsv" train corpus.txt -o "$1.zarr" --quiet
   "$1/bin/rsv" neighbors "$1.zarr" wa -n 2
   "$1/bin/rsv" export "$1.zarr" "$1.txt"
@@ -30,6 +29,7 @@ uv build --wheel --out-dir "$scratch" .
 uv venv --python "$(newest_python)" "$scratch/newest"
 uv pip install --compile-bytecode --python "$scratch/newest" "$(echo "$scratch"/*.whl)[test]"
 cd "$scratch/away"
+"$scratch/oldest/bin/python" -c 'import pathlib, tests.synthetic as s; s.write_corpus(pathlib.Path("corpus.txt"))'
 
 step "the main job where site-packages is read-only"
 # Root ignores permissions, so the folder is mounted read-only in a namespace of its own.

@@ -11,7 +11,8 @@ import scoring
 from measure import DATA
 
 import rsv_stream
-from rsv_stream.settings import flag
+from rsv_stream.settings import PRESETS, flag
+from rsv_stream.store.run import part_name
 
 # Changes that reuse the preset's counts come first.
 CHANGES = {
@@ -54,7 +55,8 @@ def main() -> None:
     ]
     changes += [{"seed": seed} for seed in range(1, args.seeds)]
     args.work.mkdir(parents=True, exist_ok=True)
-    run, record = args.work / "run.zarr", args.work / f"{args.preset}-{args.min_count}.json"
+    run = args.work / "run.zarr"
+    record = args.work / f"{part_name(args.preset, PRESETS[args.preset], args.min_count)}.json"
     rows = json.loads(record.read_text()) if record.exists() else {}
     common = {"preset": args.preset, "min_count": args.min_count, "workers": args.workers, "quiet": True}
     scoring.print_header(["change", *COLUMNS[args.preset]])

@@ -21,6 +21,7 @@ from measure import CORES, DATA, RSV, measure
 from peers import gensim_command, glove_command, token_file
 
 from rsv_stream.model.files import open_vectors
+from rsv_stream.settings import PRESETS
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,12 @@ def kept(path: Path, make: Callable[[], dict]) -> dict:
         (draft := path.with_suffix(".partial")).write_text(json.dumps(make()))
         draft.rename(path)
     return json.loads(path.read_text())
+
+
+def _forget_if_outdated(folder: Path, settings: list) -> None:
+    if kept(folder / "settings.json", lambda: {"settings": settings})["settings"] != settings:
+        shutil.rmtree(folder)
+        _forget_if_outdated(folder, settings)
 
 
 def timed(row: Row, tokens: Path, folder: Path, runs: int) -> dict:
@@ -165,6 +172,7 @@ def main() -> None:
     tokens, results = token_file(args.work, args.corpus), {}
     for name in names:  # all timing comes first, so that scoring disturbs none of it
         folder = args.work / name
+        _forget_if_outdated(folder, [args.min_count, PRESETS.get(name)])
         results[known[name]] = kept(
             folder / "time.json", partial(timed, known[name], tokens, folder, args.runs)
         )

@@ -106,8 +106,8 @@ def experiment(args):
         sources.append(("bag of words", args.bag_of_words, True, args.bag_splits))
     pairs_of = cache(lambda relation: count_pairs([args.treebank], relation, Settings(quiet=True)).pairs)
     curves, nearest = defaultdict(lambda: defaultdict(list)), {}
-    for name, location, is_bag, splits in sources:
-        features = open_features(location, is_bag)
+    opened = [open_features(location, is_bag) for _, location, is_bag, _ in sources]  # refuses a bad one now
+    for (name, _, _, splits), features in zip(sources, opened, strict=True):
         for relation in NAMED:
             dataset = build_dataset(pairs_of(relation), features, Options.max_words)
             folder = args.output / "curves" / f"{relation}-{fingerprint(dataset)}"

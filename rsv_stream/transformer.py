@@ -60,7 +60,7 @@ class RsvVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             with tempfile.TemporaryDirectory(prefix="rsv-") as folder:
                 texts, run = _checked(X), Path(folder, "run.zarr")
                 self._keep(rsv_stream.train(texts, run, quiet=True, **self._given(_SETTINGS)))
-        elif unused := self._given(_TRAINING):
+        elif unused := self._given(set(_TRAINING) - {"tokenizer"}):
             raise RsvError(
                 f"nothing is trained when a run is given: leave out {', '.join(unused)}, or the run"
             )
@@ -86,6 +86,11 @@ class RsvVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _keep(self, model: Model) -> None:
         tokens = {name: model.settings[name] for name in _names("tokens")}
+        if tokens["tokenizer"] != self._given(["tokenizer"]).get("tokenizer"):
+            raise RsvError(
+                "a run's tokeniser is imported only when it is named, and no other will do: "
+                f"give tokenizer={tokens['tokenizer']!r}"
+            )
         self._tokenising = Settings.of(tokens | self._given(_READING))
         self.word_vectors_ = WordVectors(model.words, model.vectors, model.lowercase, model.fold_numbers)
         self.word_vectors_.unknown = model.unknown

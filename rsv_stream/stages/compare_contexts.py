@@ -13,17 +13,13 @@ import numpy as np
 
 from rsv_stream.method.contexts import SYNTACTIC_KINDS
 from rsv_stream.settings import Settings
-from rsv_stream.stages import holdings
 from rsv_stream.stages.count import count_contexts, refuse_unparsed
-from rsv_stream.stages.inputs import gather
 from rsv_stream.stages.job import Job
-from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.repair import mending, restore_root, verify
+from rsv_stream.stages.repair import mending, verify
 from rsv_stream.stages.select import select
-from rsv_stream.stages.train import _read, refuse_other_tokens
-from rsv_stream.stages.vocabulary import Vocabulary, build_vocabulary, read_wordlist, store_wordlist
+from rsv_stream.stages.train import job_with_text
+from rsv_stream.stages.vocabulary import Vocabulary, build_vocabulary
 from rsv_stream.store.corpus import StoredCorpus
-from rsv_stream.store.run import Run
 
 _WINDOWS = (1, 2, 3, 5)
 
@@ -74,20 +70,10 @@ def text_and_vocabulary(
     corpus: Any, run: str | os.PathLike[str], settings: dict[str, Any]
 ) -> Iterator[tuple[Job, StoredCorpus, Vocabulary]]:
     """A job that is ready to count. `corpus` is as for `train`."""
-    chosen = Settings.of({**settings, "dim": 1})  # no vectors are made, so their length sets no limit
-    inputs = None if corpus is None else gather(corpus, chosen)
-    if chosen.verify:
-        restore_root(Run(run), chosen.force)
-    if inputs is None:
-        stored = holdings.stored_text(Run.open(run)).settings
-        refuse_other_tokens(stored, {name: getattr(chosen, name) for name in stored if name in settings})
-        chosen = dataclasses.replace(chosen, **stored)
-    words = read_wordlist(chosen)
-    with open_job(run, chosen, inputs.sources if inputs else ()) as job:
-        text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
-        if chosen.verify:
+    # No vectors are made, so their length sets no limit.
+    with job_with_text(corpus, run, {**settings, "dim": 1}) as (job, text, wordlist):
+        if job.settings.verify:
             verify(job, text, job.run.parts())
-        wordlist = store_wordlist(job.run, words) if words else None
         yield job, text, mending(job, text, partial(build_vocabulary, job, text, wordlist))
 
 

@@ -45,14 +45,9 @@ def stored_text(run: Run) -> StoredCorpus:
 
 
 def at_stake(run: Run, held: StoredCorpus | None) -> list[StoredSource]:
-    """The sources that the model was made from, and any others that cannot be read again."""
-    if held is None:
-        return []
-    trained = held.sources if run.root().get("model") else []  # all of it, if damage hides which
-    if (part := model_record(run).get("corpus")) and run.record(part):
-        trained = StoredCorpus.read(run, part).sources
-    names = {source.name for source in trained}
-    return [source for source in held.sources if source.tokens and (source.name in names or not source.stamp)]
+    """All text once there is a model; before that, what cannot be read again."""
+    sources, trained = held.sources if held else [], run.root().get("model")
+    return [source for source in sources if source.tokens and (trained or not source.stamp)]
 
 
 def unaccounted(held: Sequence[StoredSource], new: Sequence[Source] | Sequence[StoredSource]) -> list[str]:
@@ -83,6 +78,7 @@ def refuse_to_drop(job: Job, names: Sequence[str]) -> None:
 
 def publish_text(job: Job, corpus: StoredCorpus) -> None:
     """Let later jobs start from this text, even if this one fails."""
+    job.run.folder.flush(corpus.part)
     job.check_lock()
     job.run.publish(corpus=corpus.part)
 
@@ -97,15 +93,21 @@ def publish_text(job: Job, corpus: StoredCorpus) -> None:
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     """Replace the model in one step. The one before stays until the next time, for those who have it open."""
     run = job.run
-    root, record = run.root(), run.need(model)
+    root = run.root()
     for part in (model, *corpus.parts):
         run.folder.flush(part)
     previous = root.get("previous") if root.get("model") == model else root.get("model")
     job.check_lock()
     run.publish(corpus=corpus.part, model=model, previous=previous)
-    run.sweep(
-        [model, previous, *corpus.parts, *(record[name] for name in _KEPT_WITH_TEXT + _KEPT_WITH_MODEL)]
-    )
+    sweep(run, corpus)
+
+
+def sweep(run: Run, corpus: StoredCorpus) -> None:
+    """Remove the parts that neither the published model nor the one before it needs."""
+    model, previous = run.root()["model"], run.root().get("previous")
+    record, earlier = run.need(model), (previous and run.record(previous)) or {}
+    kept = [record[name] for name in _KEPT_WITH_TEXT + _KEPT_WITH_MODEL]
+    run.sweep([model, previous, *corpus.parts, *kept, *map(earlier.get, _KEPT_WITH_MODEL)])
 
 
 def keep_only_model(run: Run) -> None:

@@ -105,8 +105,8 @@ class Tasks(ABC):
         """
 
         def graph(host: Host) -> Any:
-            add = functools.partial(functools.reduce, combine)
-            total = mapped(function, items, step, host).reduction(add, add, split_every=2, name="sum")
+            add = _Then(functools.partial(functools.reduce, combine), host)
+            total = mapped(function, items, step, host).reduction(_only, add, split_every=2, name="sum")
             return total.apply(_Then(then, host)) if then else total
 
         return self._finish(step, len(items), graph)
@@ -122,7 +122,13 @@ class Tasks(ABC):
             return self._compute(step, count, graph, report)
 
 
+def _only(results: list[Result]) -> Result:
+    return results[0]
+
+
 class _Then(_Call):
+    """A function of other tasks' results, which runs in the same surroundings as they do."""
+
     def __init__(self, function: Callable[..., Any], host: Host) -> None:
         super().__init__(function, None, 0, host)
 

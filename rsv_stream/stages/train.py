@@ -3,7 +3,8 @@
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rsv_stream.errors import RsvError
@@ -16,8 +17,9 @@ from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.opening import open_job
 from rsv_stream.stages.progress import amount
+from rsv_stream.stages.recorded import Method, recorded_method
 from rsv_stream.stages.repair import restore_root, sound_model, verify
-from rsv_stream.stages.vocabulary import read_wordlist, store_wordlist
+from rsv_stream.stages.vocabulary import read_wordlist
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.locks import writing
 from rsv_stream.store.run import Run
@@ -32,20 +34,34 @@ def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
     or None for the text that the run holds. The settings are the flags of `rsv train`, with underscores.
     The current Dask client does the work, if there is one.
     """
-    chosen = Settings.of(settings)
-    inputs = None if corpus is None else gather(corpus, chosen, run)
-    if chosen.verify:
-        restore_root(Run(run), chosen.force)
-    if inputs is None:
-        held = holdings.stored_text(Run.open(run))
-        _warn_of_idle_flags(held, {name: getattr(chosen, name) for name in _READING if name in settings})
-        stored = held.settings
-        refuse_other_tokens(stored, {name: getattr(chosen, name) for name in stored if name in settings})
-        chosen = dataclasses.replace(chosen, **stored)
-    words = read_wordlist(chosen)
-    with open_job(run, chosen, inputs.sources if inputs else ()) as job:
+    with job_with_text(corpus, run, settings) as (job, text, wordlist):
+        return finish(job, text, wordlist)
+
+
+@contextmanager
+def job_with_text(
+    corpus: Any, run: str | os.PathLike[str], given: dict[str, Any]
+) -> Iterator[tuple[Job, StoredCorpus, str | None]]:
+    """An open job, its encoded text, and the part of its fixed vocabulary if it has one."""
+    asked = Settings.of(given)
+    if asked.verify:
+        restore_root(Run(run), asked.force)
+    inputs = None if corpus is None else gather(corpus, asked, run)
+    method = Method(asked, read_wordlist(asked)) if inputs else _for_stored_text(Run.open(run), asked, given)
+    with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
         text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
-        return finish(job, text, store_wordlist(job.run, words) if words else None)
+        yield job, text, method.store_wordlist(job.run)
+
+
+def _for_stored_text(run: Run, asked: Settings, given: dict[str, Any]) -> Method:
+    held = holdings.stored_text(run)
+    _warn_of_idle_flags(held, {name: getattr(asked, name) for name in _READING if name in given})
+    refuse_other_tokens(
+        held.settings, {name: getattr(asked, name) for name in held.settings if name in given}
+    )
+    if asked.verify and holdings.model_record(run):  # mend the model that is there, not make another
+        return recorded_method(run, held.settings, given)
+    return Method(dataclasses.replace(asked, **held.settings), read_wordlist(asked))
 
 
 def _warn_of_idle_flags(held: StoredCorpus, given: dict[str, Any]) -> None:

@@ -5,7 +5,6 @@ import os
 from functools import partial
 from typing import Any
 
-from rsv_stream.corpus.shards import plan_shards
 from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
 from rsv_stream.settings import Settings
@@ -13,7 +12,8 @@ from rsv_stream.stages import holdings
 from rsv_stream.stages.additions import Additions, read_additions, without_outdated
 from rsv_stream.stages.align import aligned_model, refuse_unalignable
 from rsv_stream.stages.count import refuse_unparsed
-from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
+from rsv_stream.stages.encode import plan
+from rsv_stream.stages.inputs import Inputs, bundles, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.opening import open_job
 from rsv_stream.stages.recorded import recorded_method
@@ -53,9 +53,20 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
 
 def _keep_tokens_format(job: Job, held: StoredCorpus, inputs: Inputs) -> None:
     """`auto` never picks `tokens`, so it would split the new text otherwise than the old."""
-    if all(text.settings["format"] == "tokens" for text in held.texts) and all(
-        shard.format in ("auto", "text") for shard in plan_shards(inputs.sources[0], job.settings)[:1]
-    ):
+    if not all(text.settings["format"] == "tokens" for text in held.texts):
+        return
+    plain = inputs.items is not None
+    if not plain:
+        works = plan(job.tasks, bundles(inputs.sources, job.settings), job.settings)
+        shards = [shard for part in works for _, shards in part for shard in shards]
+        formats = {shard.format for shard in shards if shard.size or shard.source.once}
+        plain = formats <= {"text"}
+        if not plain and formats & {"text", "auto"}:  # mixed, or a pipe whose content is not yet known
+            raise RsvError(
+                f"{job.run.name} was read with --format tokens, which suits only plain text: "
+                "name the new text's --format, and add one format at a time"
+            )
+    if plain:
         job.say("--format tokens, as for the text that the run holds (--format text reads prose)")
         job.settings = dataclasses.replace(job.settings, format="tokens")
 
@@ -91,11 +102,12 @@ def _refuse_unless_unfinished(job: Job, held: StoredCorpus, additions: Additions
         if additions.repeated:
             warn(f"already in the run, and not counted again: {listing(additions.repeated)}")
         job.say("finishing the model of the text that the run holds")
-    elif additions.repeated:
+        return
+    holdings.sweep(job.run, held)  # in case the last job died between publishing and tidying
+    if additions.repeated:
         raise RsvError(
             f"nothing to add, since all of this is already in the run: {listing(additions.repeated)}"
         )
-    elif additions.sources:
+    if additions.sources:
         raise no_text([source.name for source in additions.sources])
-    else:
-        raise RsvError(f"{job.run.name} has no interrupted update to finish: name the text to add")
+    raise RsvError(f"{job.run.name} has no interrupted update to finish: name the text to add")

@@ -10,6 +10,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream.stages.vocabulary import default_min_count
+from rsv_stream.store.run import Run
 from tests import synthetic
 
 
@@ -211,3 +212,23 @@ def test_a_piece_of_a_dump_is_not_read_as_prose(rsv, tmp_path):
     (tmp_path / "piece").write_text("  <page>\n    <title>Anarchism</title>\n    <ns>0</ns>\n")
     result = rsv("tokenize", tmp_path / "piece")
     assert (result.status, "without its header" in result.err) == (2, True)
+
+
+def test_verify_mends_the_model_that_is_there(trained, rsv, tmp_path):
+    before = rsv_stream.train(None, "run", context="window", dim=7, min_count=2).vectors
+    (tmp_path / "run" / Run.open("run").root()["model"] / "vectors" / "c.0.0").unlink()
+    assert rsv("train", "-o", "run", "--verify").status == 0
+    assert (rsv_stream.load("run").vectors == before).all()
+    (tmp_path / "run" / "zarr.json").unlink()
+    assert rsv("train", "a.txt", "-o", "run", "--verify").status == 0
+
+
+def test_text_that_a_failed_update_added_is_not_dropped_unasked(trained, rsv):
+    assert rsv("update", "run", "b.txt", "--min-count", 99999).status == 2
+    assert "b.txt" in rsv("train", "a.txt", "-o", "run").err
+
+
+def test_update_never_takes_markup_for_tokens(trained, rsv, tmp_path):
+    (tmp_path / "c.jsonl").write_text('{"text": "wa wb"}\n')
+    assert rsv("train", "a.txt", "-o", "run", "--format", "tokens").status == 0
+    assert "one format at a time" in rsv("update", "run", "b.txt", "c.jsonl").err

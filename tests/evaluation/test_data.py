@@ -175,3 +175,13 @@ def test_the_published_files_have_their_published_sizes(data, read, name, senten
 def test_googles_analogies(data):
     sections = read_analogies(data / "eval/analogy")
     assert (len(sections), sum(map(len, sections.values()))) == (14, 19544)
+
+
+def test_a_treebank_that_opens_with_a_comment_of_its_own_is_still_a_treebank(tmp_path):
+    (tmp_path / "file").write_text("# newdoc\n\n1\tCats\tcat\tNOUN\tNNS\t_\t0\troot\t_\t_\n")
+    assert [(each.words, each.tags) for each in read_tags(tmp_path / "file")] == [(("Cats",), ("NNS",))]
+
+
+def test_a_header_is_no_analogy(tmp_path):
+    (tmp_path / "file").write_text("Word1,Word2,Word3,Word4\nman,king,woman,queen\n")
+    assert read_analogies(tmp_path / "file") == {"file": [("man", "king", "woman", "queen")]}

@@ -100,7 +100,10 @@ def test_every_task_may_run_twice(finished, tmp_path, small_tasks, monkeypatch):
     train(finished.corpus, tmp_path / "once")
     run_once = tasks._run
     monkeypatch.setattr(tasks, "_run", lambda *args: run_once(*args) and run_once(*args))
-    monkeypatch.setattr(Run, "once", lambda run, key, make: run.write(key, make()))  # as if side by side
+    record = Run.record  # as if side by side: neither sees the other's record
+    monkeypatch.setattr(Run, "once", lambda run, key, make: run.write(key, make()))
+    is_task = re.compile(r"/(shard|block)-[^/]*$").search
+    monkeypatch.setattr(Run, "record", lambda run, key: None if is_task(key) else record(run, key))
     train(finished.corpus, tmp_path / "twice", workers=2)
     assert contents(tmp_path / "twice") == contents(tmp_path / "once")
 
@@ -195,6 +198,7 @@ def test_ctrl_c_ends_a_shard_that_would_never_end(finished, tmp_path, monkeypatc
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     options = flags(format="endless:Endless", scheduler=scheduler, workers=1, memory="2GB")
     command = [*RSV, "train", finished.corpus, "-o", tmp_path / "run", *options, "--quiet"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on "ignored"
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as job:
         try:
             wait_until((tmp_path / "reading").exists, job)

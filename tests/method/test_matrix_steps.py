@@ -8,6 +8,7 @@ from rsv_stream.method import products, reduction
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.entropy import ContextSums, select_contexts
 from rsv_stream.method.merging import add_rows
+from rsv_stream.method.subsampling import keep_thresholds, subsample
 from rsv_stream.method.transforms import FAMILIES
 from rsv_stream.method.tuning import Objective, Sample, anneal, draw_dimensions
 from rsv_stream.method.weighting import Weighting
@@ -123,3 +124,23 @@ def test_orthonormalising_survives_a_steep_spectrum(decades):
     basis = products.from_panels(panels, 40)
     np.testing.assert_allclose(basis.T @ basis, np.eye(40), atol=1e-4)
     assert oracles.overlap(basis[:, :10], left[:, :10]) > 0.9999
+
+
+@pytest.mark.parametrize("name", ["pmi", "soft-pmi"])
+def test_smoothing_raises_the_contexts_sums_to_a_power(name):
+    counts = random_counts(1) + 1
+    shares = counts.sum(axis=1) ** 0.75 / (counts.sum(axis=1) ** 0.75).sum()
+    ratios = counts / counts.sum(axis=0) / shares[:, None]
+    weighting = Weighting(name, np.arange(len(counts)), counts.sum(axis=1), None, CONTEXTS, 0.75)
+    expected = np.log(1 + ratios) if name == "soft-pmi" else np.maximum(0, np.log(ratios))
+    np.testing.assert_allclose(dense(weighting.weigh(rows_of(counts)), len(counts)), expected, atol=1e-12)
+
+
+def test_subsampling_keeps_the_root_of_rate_over_share():
+    shares = 1 / np.arange(1, WORDS + 1) / (1 / np.arange(1, WORDS + 1)).sum()
+    words = np.random.default_rng(0).choice(WORDS, 400_000, p=shares)
+    stream = np.concatenate([[WORDS], words, [WORDS]]).astype(np.uint32)
+    thresholds = keep_thresholds(np.bincount(words), 0.01, CONTEXTS)
+    kept, own = subsample(stream, slice(1, len(stream) - 1), thresholds, 0, CONTEXTS)
+    kept_shares = np.bincount(kept[own])[:WORDS] / np.bincount(words)
+    np.testing.assert_allclose(kept_shares, np.minimum(1, np.sqrt(0.01 / shares)), atol=0.03)

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import scipy.sparse.linalg
+from threadpoolctl import threadpool_limits
 
 import rsv_stream
 from rsv_stream.method import blocks
@@ -100,6 +101,12 @@ def test_vectors_are_equal_bit_for_bit_for_any_workers_and_shards_but_not_seeds(
     assert (train(seed=1).vectors != vectors).any()
 
 
+def test_a_singular_power_spreads_dimensions_by_their_singular_values(train, tmp_path):
+    deviations, values = train(singular_power=0.5).vectors.std(axis=0), dense_values(tmp_path / "run")
+    roots = np.linalg.svd(values - values.mean(axis=1, keepdims=True), compute_uv=False)[:8] ** 0.5
+    np.testing.assert_allclose(deviations, 0.1 * roots / np.sqrt(np.mean(roots**2)), rtol=1e-3)
+
+
 def test_unknown_is_the_mean_of_the_rarest_tenth(train):
     model = train()
     np.testing.assert_allclose(model.unknown, model.vectors[-(len(model) // 10) :].mean(axis=0), atol=1e-6)
@@ -138,7 +145,8 @@ def test_on_real_text_the_subspace_is_that_of_an_exact_svd(wikipedia):
 
 
 def test_on_real_text_one_worker_gives_the_same_bits_as_two(wikipedia):
-    alone = rsv_stream.train(wikipedia / "text", wikipedia / "alone", min_count=10, workers=1, quiet=True)
+    with threadpool_limits(3):  # nor does it matter how many threads BLAS would use
+        alone = rsv_stream.train(wikipedia / "text", wikipedia / "alone", min_count=10, workers=1, quiet=True)
     assert (alone.vectors == rsv_stream.load(wikipedia / "run").vectors).all()
     assert {"four", "five"} & {word for word, _ in alone.most_similar("three")}
 

@@ -1,12 +1,14 @@
 """Analogy questions in the layout of Google's set: four words a line, and `: name` above each section."""
 
 import csv
+import re
 from pathlib import Path
 
 from rsv_stream.errors import RsvError
 from rsv_stream.evaluation.data.text import named_files, numbered_lines
 
 Question = tuple[str, str, str, str]  # a is to b as c is to d
+_HEADER = re.compile(r"(\w+[ _]?)1 \1[2] \1[3] (\1[4]|target|answer|expected)", re.IGNORECASE)
 
 
 def read_analogies(*paths: Path) -> dict[str, list[Question]]:
@@ -20,8 +22,10 @@ def read_analogies(*paths: Path) -> dict[str, list[Question]]:
             if line.startswith(":"):
                 section = (f"{name}/" if len(files) > 1 else "") + line.strip(":,; \t")
             elif line.strip(",;") and not line.startswith("#"):
-                sections.setdefault(section, []).append(_question(file, number, line))
-                found = True
+                question = _question(file, number, line)
+                if found or not _HEADER.fullmatch(" ".join(question)):
+                    sections.setdefault(section, []).append(question)
+                    found = True
         if not found:
             raise RsvError(f"{file} holds no analogy; each line needs four words")
     return sections

@@ -40,7 +40,8 @@ def read_trees(path: Path) -> list[Sentence]:
 def read_tags(path: Path, universal: bool = False) -> list[Sentence]:
     """Parts of speech: a treebank's XPOS (UPOS if asked for or if XPOS is blank), or `word tag` lines."""
     blocks = _blocks(path)
-    if len(blocks[0][-1][1]) >= _TREEBANK_COLUMNS:
+    rows = (fields for block in blocks for _, fields in block if not fields[0].startswith("#"))
+    if len(next(rows, ())) >= _TREEBANK_COLUMNS:
         blocks, word = _treebank_rows(path, blocks), 1
         candidates = [3] if universal else [4, 3]
     else:

@@ -78,9 +78,8 @@ def values(axes: Any, facts: Facts) -> None:
     before, after = facts.tuning["histograms"]
     edges = np.linspace(0, 1, len(before) + 1)
     axes.stairs(before, edges, fill=True, color=_GREY, label="before")
-    if facts.model["theta"]:
-        axes.stairs(after, edges, color=_BLUE, linewidth=1.5, label="after")
-        axes.legend()
+    axes.stairs(after, edges, color=_BLUE, linewidth=1.5, label="after")
+    axes.legend()
     axes.set(xlabel="value / the dimension's largest", ylabel="share of the words", yscale="log")
 
 

@@ -116,5 +116,5 @@ def _explained(target: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, BrokenPipeError) or not remote.from_network(error):
             raise
-        cause = getattr(error, "strerror", None) or error
-        raise RsvError(remote.redact(f"cannot write {target} ({cause}), so it is left as it was")) from None
+        cause = getattr(error, "strerror", None) or remote.explained(error, target)
+        raise RsvError(f"cannot write {remote.redact(target)} ({cause}), so it is left as it was") from None
