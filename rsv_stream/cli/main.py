@@ -86,7 +86,7 @@ def run() -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     status = main(sys.argv[1:])
-    # An ordinary exit would wait for the background import, and then take the libraries apart.
+    # An ordinary exit would spend a few tenths of a second taking the libraries apart.
     atexit._run_exitfuncs()
     with suppress(OSError):
         sys.stdout.flush()

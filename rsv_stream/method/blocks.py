@@ -5,7 +5,7 @@ import numpy as np
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.sparse import Array, offsets_of
 
-FEWEST_ENTRIES = 2_000_000
+FEWEST_ENTRIES = 2_500_000
 MOST_ENTRIES = 5_000_000
 MOST_WORDS = 32_768
 _WANTED_BLOCKS = 8

@@ -37,6 +37,7 @@ class Admission:
             refuse_other_version(f"the worker {address}", VERSION, self.version)
             if self.objection and (problem := self.objection()):
                 raise RsvError(f"the worker {address} {problem}")
+            memory.release_unused()
             _admitted.add((self.job, address))
 
 

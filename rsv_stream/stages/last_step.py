@@ -1,16 +1,83 @@
-"""The SVD's last step, which dask-ml does."""
+"""The SVD's last step, which dask-ml does.
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+Importing dask-ml takes seconds and holds the GIL, which would stall a local job's threads. So a helper
+process imports it while the job works, and stays for later jobs, as the import would.
+"""
 
-from rsv_stream.sparse import Array
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rsv_stream.sparse import Array
+
+_SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_helpers: "dict[int, subprocess.Popen[bytes]]" = {}  # by the process that started it: a fork has none
+_asking = threading.Lock()
 
 
-def principal_axes(factors: Array, dim: int, seed: int) -> tuple[Array, Array]:
+def start_helper() -> None:
+    if os.getpid() in _helpers or "dask_ml.decomposition" in sys.modules:
+        return
+    with suppress(OSError):  # without a helper, the step imports dask-ml itself
+        _helpers[os.getpid()] = subprocess.Popen(
+            [sys.executable, "-c", _SERVE, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the job; the helper ends when its input does
+        )
+
+
+@atexit.register
+def _end_helper() -> None:
+    if helper := _helpers.pop(os.getpid(), None):
+        with suppress(OSError), helper:
+            helper.kill()
+
+
+def serve() -> None:
+    """The helper's whole life."""
+    import gc
+
+    gc.disable()  # collections would add a quarter to the import
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    import dask_ml.decomposition  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+    with suppress(EOFError):
+        while True:
+            pickle.dump(_decompose(*pickle.load(sys.stdin.buffer)), answers)
+            answers.flush()
+
+
+def principal_axes(factors: "Array", dim: int, seed: int) -> "tuple[Array, Array]":
     """The top right singular vectors, as columns, and the singular values of a sketch's stacked R factors."""
+    with _asking:
+        if (helper := _helpers.get(os.getpid())) and helper.stdin and helper.stdout:
+            try:
+                pickle.dump((factors, dim, seed), helper.stdin)
+                helper.stdin.flush()
+                answer: tuple[Array, Array] = pickle.load(helper.stdout)
+                return answer
+            except (OSError, EOFError, pickle.UnpicklingError):
+                _end_helper()  # whatever failed there will show here
+    return _decompose(factors, dim, seed)
+
+
+def _decompose(factors: "Array", dim: int, seed: int) -> tuple[Any, Any]:
     import dask.array
+    import numpy as np
     from dask.base import compute
     from dask_ml.decomposition import TruncatedSVD
+    from threadpoolctl import threadpool_limits
 
     # dask-ml wants more columns than components, and at least as many rows as columns.
     padded = np.pad(factors, ((0, factors.shape[1] + 1), (0, 1)))
@@ -20,4 +87,4 @@ def principal_axes(factors: Array, dim: int, seed: int) -> tuple[Array, Array]:
     with threadpool_limits(1), np.errstate(invalid="ignore"):
         svd.fit(dask.array.from_array(padded, chunks=-1))
         axes, singular = compute(svd.components_, svd.singular_values_, scheduler="synchronous")
-    return axes[:, :-1].T, singular
+    return np.ascontiguousarray(axes[:, :-1].T), singular

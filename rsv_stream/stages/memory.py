@@ -15,16 +15,17 @@ from rsv_stream.settings import Settings
 from rsv_stream.stages.tasks import Step
 
 MB = 1_000_000
-BASELINE = 430 * MB  # the interpreter with Numba, Dask and dask-ml loaded
+BASELINE = 550 * MB  # the interpreter with Numba and Dask, and dask-ml in it or in its helper
 CLIENT = 250 * MB  # a client and scheduler that run no task
 _BUFFERS = 12 * MB  # chunks on their way to and from the store
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 # These bound a task whatever the size of the corpus. No result depends on them.
 SEGMENT_TOKENS = 8_000_000
 SEGMENT_TYPES = 600_000
 PARTITION_TYPES = 1_000_000
 PIECE_ENTRIES = 3_000_000
-MERGE_ENTRIES = 5_000_000
+MERGE_ENTRIES = 4_000_000
 FAN_IN = 16
 
 # Assumed until the corpus is known.
@@ -38,7 +39,7 @@ def passage_tokens() -> int:
 
 
 def encoding() -> int:
-    return 12 * SEGMENT_TOKENS + 200 * SEGMENT_TYPES + _BUFFERS
+    return 11 * SEGMENT_TOKENS + 200 * SEGMENT_TYPES + _BUFFERS
 
 
 def tallying() -> int:
@@ -56,11 +57,11 @@ def counting(tokens: int, contexts: Contexts) -> int:
 
 
 def merging(contexts: Contexts) -> int:
-    return 20 * (MERGE_ENTRIES + contexts.size) + 24 * MOST_ENTRIES + 16 * FAN_IN * MOST_WORDS + _BUFFERS
+    return 20 * (MERGE_ENTRIES + contexts.size) + 22 * MOST_ENTRIES + 16 * FAN_IN * MOST_WORDS + _BUFFERS
 
 
 def weighing(entries: int, contexts: Contexts) -> int:
-    return 44 * entries + 32 * contexts.size + _BUFFERS
+    return 32 * entries + 32 * contexts.size + _BUFFERS
 
 
 def sample(words: int) -> int:
@@ -73,7 +74,9 @@ def basis(settings: Settings, contexts: int) -> int:
 
 
 def reducing(entries: int, settings: Settings, contexts: int) -> int:
-    return 8 * entries + 2 * basis(settings, contexts) + 20 * MOST_WORDS * settings.dim + _BUFFERS
+    """A block, the basis, and either a sum of its size or the block's vectors."""
+    size = basis(settings, contexts)
+    return 8 * entries + size + max(size, 20 * MOST_WORDS * settings.dim) + _BUFFERS
 
 
 def least_steps(settings: Settings, words: int | None = None) -> list[Step]:
@@ -109,9 +112,12 @@ def fitting(step: Step, count: int, workers: int, budget: int) -> int:
 
 
 def release_unused() -> None:
-    """glibc keeps what earlier tasks freed, in pieces that the next step's arrays may not fit."""
+    """Make glibc give back what tasks free: left alone, it keeps up to 64 MB and more for each thread."""
     with suppress(OSError, AttributeError, TypeError):  # another C library
-        ctypes.CDLL(None).malloc_trim(0)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)  # chunks are reused, and larger arrays are unmapped
+        libc.mallopt(_M_TRIM_THRESHOLD, 12 << 20)
+        libc.malloc_trim(0)
 
 
 def refuse_unless_within(budget: int, needed: int, what: str, limit: str) -> None:

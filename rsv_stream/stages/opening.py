@@ -1,10 +1,8 @@
 """Starts a job: whatever can be refused before any work is refused here."""
 
 import os
-import sys
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
@@ -12,6 +10,7 @@ from rsv_stream.settings import Settings
 from rsv_stream.stages import memory
 from rsv_stream.stages.executor import executor
 from rsv_stream.stages.job import Job
+from rsv_stream.stages.last_step import start_helper
 from rsv_stream.stages.threads import ThreadTasks
 from rsv_stream.stages.visibility import seen_by_workers
 from rsv_stream.store.locks import writing
@@ -30,26 +29,10 @@ def open_job(
     run.exists()
     with executor(settings) as tasks:
         tasks.check(memory.largest_step(settings), memory.TASKS_AT_START)
+        if local := isinstance(tasks, ThreadTasks):
+            start_helper()
         with (
             writing(run, settings.force) as check_lock,
-            _importing_dask_ml() if isinstance(tasks, ThreadTasks) else seen_by_workers(tasks, run, sources),
+            nullcontext() if local else seen_by_workers(tasks, run, sources),
         ):
             yield Job(run, settings, tasks, check_lock, sources)
-
-
-@contextmanager
-def _importing_dask_ml() -> Iterator[None]:
-    """The import takes seconds of one core, which the first stages can spare: their kernels need no GIL."""
-    if "dask_ml.decomposition" in sys.modules:
-        yield
-        return
-    interval = sys.getswitchinterval()
-
-    def load() -> None:
-        with suppress(Exception):  # the last step imports it again, and reports what is wrong
-            import dask_ml.decomposition  # noqa: F401
-        sys.setswitchinterval(interval)
-
-    sys.setswitchinterval(2e-4)  # or a task would wait 5 ms for the GIL after each kernel and each read
-    threading.Thread(target=load).start()  # no daemon: an import that is cut short at exit can crash
-    yield

@@ -193,7 +193,6 @@ class Endless(Reader):
 
 @pytest.mark.parametrize("scheduler", ["threads", "processes"])
 def test_ctrl_c_ends_a_shard_that_would_never_end(finished, tmp_path, monkeypatch, scheduler):
-    """On threads, dask-ml is still being imported in the background."""
     (tmp_path / "endless.py").write_text(_ENDLESS_READER)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     options = flags(format="endless:Endless", scheduler=scheduler, workers=1, memory="2GB")

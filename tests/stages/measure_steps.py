@@ -8,17 +8,23 @@ import re
 import sys
 from pathlib import Path
 
-import dask_ml.decomposition  # noqa: F401 (part of the baseline, so it must not load during a step)
+import numpy as np
+import psutil
 
 import rsv_stream
 from rsv_stream.stages import memory
+from rsv_stream.stages.last_step import principal_axes, start_helper
 from rsv_stream.stages.threads import ThreadTasks
 
 compute = ThreadTasks._compute
 
 
 def status(field):
-    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    """Of this process and its helper together."""
+    files = [
+        Path(f"/proc/{process.pid}/status") for process in (psutil.Process(), *psutil.Process().children())
+    ]
+    return sum(1024 * int(re.search(rf"{field}:\s*(\d+)", file.read_text())[1]) for file in files)
 
 
 def measured(tasks, step, count, *rest):
@@ -32,5 +38,7 @@ def measured(tasks, step, count, *rest):
     return result
 
 
+start_helper()
+principal_axes(np.eye(3), 1, 0)  # waits for its import, which belongs to the baseline
 ThreadTasks._compute = measured
 rsv_stream.train(sys.argv[1], sys.argv[2], quiet=True, **json.loads(sys.argv[3]))
