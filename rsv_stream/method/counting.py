@@ -84,12 +84,15 @@ def _group_values(stream: Array, values: Array, cursors: Array, grouped: Array) 
 
 @subroutine
 def _end_row(
-    totals: Array, marks: Array, summary: Array, indices: Array, data: Array, start: int, size: int
-) -> int:
-    filled = drain(totals, marks, summary, indices, data, start)
-    while filled > start and indices[filled - 1] >= size:
+    row: int, starts: Array, size: int, totals: Array, marks: Array, summary: Array,
+    indptr: Array, indices: Array, data: Array,
+) -> None:  # fmt: skip
+    filled = indptr[row]
+    if starts[row] < starts[row + 1]:  # most words of a large vocabulary are not in a given passage
+        filled = drain(totals, marks, summary, indices, data, filled)
+    while filled > indptr[row] and indices[filled - 1] >= size:
         filled -= 1
-    return filled
+    indptr[row + 1] = filled
 
 
 @kernel
@@ -102,7 +105,7 @@ def _count_units(
     for row in range(len(indptr) - 1):
         for unit in units[starts[row] : starts[row + 1]]:
             add(totals, marks, summary, unit, 1)
-        indptr[row + 1] = _end_row(totals, marks, summary, indices, data, indptr[row], size)
+        _end_row(row, starts, size, totals, marks, summary, indptr, indices, data)
         if indptr[row + 1] >= capacity:
             return row + 1
     return len(indptr) - 1
@@ -131,7 +134,7 @@ def _count_windows(
                 add(totals, marks, summary, (unit + ended) * slots + apart * (window + step), weights[step])
                 if ended:
                     break
-        indptr[row + 1] = _end_row(totals, marks, summary, indices, data, indptr[row], size)
+        _end_row(row, starts, size, totals, marks, summary, indptr, indices, data)
         if indptr[row + 1] >= capacity:
             return row + 1
     return len(indptr) - 1
@@ -181,7 +184,7 @@ def _count_trees(
                 if not depth:
                     break
                 add(totals, marks, summary, stream[place], weights[depth - 1])
-        indptr[row + 1] = _end_row(totals, marks, summary, indices, data, indptr[row], size)
+        _end_row(row, starts, size, totals, marks, summary, indptr, indices, data)
         if indptr[row + 1] >= capacity:
             return row + 1
     return len(indptr) - 1

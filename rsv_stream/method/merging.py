@@ -22,7 +22,10 @@ def _add_rows(
     indptr: Array, indices: Array, data: Array,
 ) -> None:  # fmt: skip
     for row in range(len(indptr) - 1):
+        indptr[row + 1], occurs = indptr[row], False
         for matrix in range(len(indptrs)):
             for entry in range(np.uint64(indptrs[matrix, row]), np.uint64(indptrs[matrix, row + 1])):
                 add(totals, marks, summary, columns[entry], amounts[entry])
-        indptr[row + 1] = drain(totals, marks, summary, indices, data, indptr[row])
+                occurs = True
+        if occurs:
+            indptr[row + 1] = drain(totals, marks, summary, indices, data, indptr[row])

@@ -26,7 +26,7 @@ class Weighting:
         values = rows.data
         if self.name.startswith("tf-"):
             np.log(np.maximum(values / self.contexts.unit, 1, out=values), out=values)
-        by_word = 1 / np.maximum(word_totals, 1) if self.name in _PER_WORD else np.ones(rows.height)
+        by_word = 1 / np.maximum(word_totals, 1) if self.name in PER_WORD else np.ones(rows.height)
         _scale(*rows, by_word, self._by_context())
         if self.name == "pmi":
             np.log(np.maximum(values, 1, out=values), out=values)
@@ -51,7 +51,7 @@ class Weighting:
         return np.asarray(smoothed.sum() / smoothed)
 
 
-_PER_WORD = ("pcw", "pmi", "soft-pmi")
+PER_WORD = ("pcw", "pmi", "soft-pmi")
 
 
 def keep_columns(rows: Rows, columns: Array) -> tuple[Rows, Array]:

@@ -11,6 +11,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.method.blocks import MOST_ENTRIES, MOST_WORDS
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.reduction import sketch_width
+from rsv_stream.method.weighting import PER_WORD
 from rsv_stream.settings import Settings
 from rsv_stream.stages.tasks import Step
 
@@ -64,9 +65,12 @@ def weighing(entries: int, contexts: Contexts) -> int:
     return 32 * entries + 32 * contexts.size + _BUFFERS
 
 
-def sample(words: int) -> int:
-    """The distinct values of 100 dimensions, of which a word has a dozen at most on average."""
-    return 200 * words
+def sample(settings: Settings, words: int) -> int:
+    """The distinct values of 100 dimensions, in all partial sums together, since those share no word.
+
+    A word has a dozen of them at most on average. Unless each word has its own scale, most coincide.
+    """
+    return 200 * (words if settings.weighting in PER_WORD else min(words, _USUAL_WORDS))
 
 
 def basis(settings: Settings, contexts: int) -> int:
@@ -87,7 +91,7 @@ def least_steps(settings: Settings, words: int | None = None) -> list[Step]:
     return [
         Step("read", encoding()),
         Step("count", max(counting(passage_tokens(), contexts), merging(contexts))),
-        Step("theta", weighing(MOST_ENTRIES, contexts), result=sample(words)),
+        Step("theta", weighing(MOST_ENTRIES, contexts), shared=sample(settings, words)),
         Step("svd", reducing(MOST_ENTRIES, settings, selected), result=basis(settings, selected)),
     ]
 
@@ -103,7 +107,7 @@ def least_worker_limit(settings: Settings) -> int:
 def peak(step: Step, count: int, at_once: int) -> int:
     """Of a process that runs `at_once` of a step's `count` tasks. One sum waits on each level of the tree."""
     waiting = math.ceil(math.log2(count)) + 1
-    return BASELINE + min(at_once, count) * step.memory + waiting * step.result
+    return BASELINE + min(at_once, count) * step.memory + waiting * step.result + step.shared
 
 
 def fitting(step: Step, count: int, workers: int, budget: int) -> int:

@@ -61,6 +61,7 @@ class Step:
     sizes: Sequence[float] | None = None  # each task's share of the work, for progress; None: not shown
     unit: str = "tasks"
     result: int = 0  # the size of a partial sum, several of which wait to be added
+    shared: int = 0  # what the step holds once, however many tasks run
 
     def alone(self) -> "Step":
         """For one short task with the same needs."""

@@ -1,7 +1,7 @@
 """100 sampled dimensions → θ."""
 
 import operator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -52,9 +52,8 @@ def tune(job: Job, counts: Counts, selection: Selection) -> Tuning:
     if settings.transform == "none":  # nothing to tune, so no pass over the counts
         job.run.write(part, {"transform": asdict(Transform("none")), "curve": []})
         return Tuning(part, values, Transform("none"))
-    step = counts.step(
-        "theta", memory.weighing(max(counts.entries), counts.contexts), memory.sample(counts.contexts.words)
-    )
+    step = counts.step("theta", memory.weighing(max(counts.entries), counts.contexts))
+    step = replace(step, shared=memory.sample(settings, counts.contexts.words))
     sample, anneal, blocks = partial(_sample, values), partial(_anneal, values), range(len(counts.entries))
     record = job.stage("theta", part, lambda: job.tasks.fold(sample, blocks, operator.add, step, anneal))
     return Tuning(part, values, Transform(**record["transform"]))

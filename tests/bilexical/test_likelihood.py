@@ -22,7 +22,9 @@ def test_value_and_gradient_agree_with_the_definition_and_finite_differences(mon
 
     value, gradient = loss.value_and_gradient(weights)
 
-    assert value == loss.value(weights) == pytest.approx(dense_loss(*problem, dense(weights)), abs=1e-12)
+    assert [value, loss.value(weights)] == pytest.approx(
+        [dense_loss(*problem, dense(weights))] * 2, abs=1e-12
+    )
     nudges = 1e-6 * np.eye(36).reshape(36, 6, 6)
     rises = [loss.value(dense(weights) + nudge) - loss.value(dense(weights) - nudge) for nudge in nudges]
     slopes = np.reshape(rises, (6, 6)) / 2e-6

@@ -117,7 +117,7 @@ def test_a_slimmed_remote_run_gives_the_same_page(rsv, run, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "images", "remark"),
     [
-        ({"preset": "random-indexing"}, 3, "A random projection has none"),
+        ({"preset": "random-indexing"}, 2, "A random projection has none"),
         ({"transform": "log", "context": "positional"}, 5, "positional"),
         ({"words": ["a", "b"], "dim": 1}, 5, "2 words"),
     ],

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import rsv_stream
+from rsv_stream.settings import Settings
 from rsv_stream.stages import memory
 from rsv_stream.stages.tasks import Step
 from rsv_stream.stages.threads import ThreadTasks
@@ -119,3 +120,9 @@ def test_partial_counts_and_sketches_are_removed(tmp_path, small_tasks):
     )
     kinds = {path.name.split("-")[0] for path in (tmp_path / "run").glob("*-*")}
     assert kinds == {"text", "corpus", "vocabulary", "counts", "selection", "tuning", "model"}
+
+
+@pytest.mark.parametrize("weighting", ["pwc", "pmi"])
+def test_half_a_million_words_in_many_blocks_fit_a_gigabyte(weighting):
+    steps = memory.least_steps(Settings(context="window", window=5, weighting=weighting), 500_000)
+    assert max(memory.peak(step, 120, 1) for step in steps) < 1000 * memory.MB
