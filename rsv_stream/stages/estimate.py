@@ -31,9 +31,9 @@ _SAMPLED_BYTES = 4_000_000  # stored bytes of each
 _WORDS, _WORDS_GROWTH = 3.73, 0.65  # words = factor · (tokens / minimum count) ^ growth
 _ENTRIES, _ENTRIES_GROWTH = 3.7, 0.8  # non-zero counts, from the pairs counted
 _BYTES_PER_TOKEN, _BYTES_PER_ENTRY = 2.6, 3.5
-_START_SECONDS = 3.0
-_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED = 15e-9, 5e-9, 40e-9
-_SECONDS_PER_ENTRY, _SECONDS_PER_PRODUCT = 120e-9, 2.5e-9
+_START_SECONDS = 4.0
+_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED = 50e-9, 12e-9, 200e-9
+_SECONDS_PER_ENTRY, _SECONDS_PER_PRODUCT = 200e-9, 3.5e-9
 
 
 @dataclass(frozen=True)
