@@ -1,6 +1,5 @@
 """Templates, parser functions and parameters, and the script variants of Chinese and Serbian wikis."""
 
-
 from rsv_stream.corpus.wikitext.scanning import (
     BLANK,
     END,

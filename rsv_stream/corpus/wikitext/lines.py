@@ -1,6 +1,5 @@
 """Markup that works by the line: tables, headings, lists, paragraphs, bold and italics."""
 
-
 from rsv_stream.corpus.wikitext.scanning import (
     BLANK,
     END,
