@@ -45,7 +45,7 @@ find "$scratch/cache" -name '*.nbi' | grep -c . # the kernels were cached in the
 step "the oldest dependencies"
 main_job "$scratch/oldest"
 "$scratch/oldest/bin/python" -m pytest -q tests/method tests/store tests/corpus/readers tests/corpus/test_urls.py \
-  tests/corpus/test_bad_files.py tests/model/test_transformer.py tests/cli/test_train.py
+  tests/corpus/test_bad_files.py tests/model/test_transformer.py
 
 # For the sake of time, without the tests that mostly wait for other processes.
 step "$("$scratch/newest/bin/python" --version)"

@@ -106,7 +106,7 @@ class Tasks(ABC):
         """
 
         def graph(host: Host) -> Any:
-            add = _Then(functools.partial(functools.reduce, combine), host)
+            add = _Sum(functools.partial(functools.reduce, combine), host)
             total = mapped(function, items, step, host).reduction(_only, add, split_every=2, name="sum")
             return total.apply(_Then(then, host)) if then else total
 
@@ -135,6 +135,11 @@ class _Then(_Call):
 
     def __call__(self, total: Any) -> Any:
         return _run([_Call(self.function, total, 0, self.host)])[0]
+
+
+class _Sum(_Then):
+    def __call__(self, total: Any) -> Any:
+        return super().__call__(list(total))  # Dask gives the terms as an iterator
 
 
 def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, *bags: Any) -> Any:

@@ -85,7 +85,8 @@ class WikipediaReader(Reader):
 
 
 def _cause(error: Any) -> str:
-    if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
+    # Older versions of libxml2 have no code of its own for this.
+    if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING or "not proper UTF-8" in error.msg:
         return f"its line {error.lineno} is not UTF-8; the file is damaged, or needs --encoding"
     detail = error.msg.rpartition(", line ")[0].strip() or error.msg
     return f"its line {error.lineno} is malformed or truncated XML ({detail}); fetch the file again"
