@@ -4,11 +4,11 @@ python benchmarks/ablation.py semantic|syntactic --work FOLDER [--corpus PATH...
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import scoring
 from measure import DATA
+from results import kept, markdown
 
 import rsv_stream
 from rsv_stream.settings import PRESETS, flag
@@ -18,6 +18,7 @@ from rsv_stream.store.run import part_name
 CHANGES = {
     "semantic": [
         {"subwords": "none"},
+        {"unit_length": False},
         {"singular_power": 0},
         {"weighting": "pmi"},
         {"smoothing": 1},
@@ -54,22 +55,21 @@ def main() -> None:
         *([] if args.preset_only else CHANGES[args.preset]),
     ]
     changes += [{"seed": seed} for seed in range(1, args.seeds)]
-    args.work.mkdir(parents=True, exist_ok=True)
-    run = args.work / "run.zarr"
-    record = args.work / f"{part_name(args.preset, PRESETS[args.preset], args.min_count)}.json"
-    rows = json.loads(record.read_text()) if record.exists() else {}
     common = {"preset": args.preset, "min_count": args.min_count, "workers": args.workers, "quiet": True}
-    scoring.print_header(["change", *COLUMNS[args.preset]])
-    for change in changes:
-        name = " ".join(f"`{spelt(*setting)}`" for setting in change.items()) or "none"
-        if name not in rows:
-            model = rsv_stream.train(args.corpus, run, **common | change)
-            if args.preset == "semantic":
-                rows[name] = scoring.meaning(model)
-            else:
-                rows[name] = {"tagging": scoring.tags(model, "dev", change.get("seed", 0))}
-            record.write_text(json.dumps(rows))
-        print(scoring.table_row([name, *map(rows[name].get, COLUMNS[args.preset])]), flush=True)
+
+    def scored(change: dict) -> scoring.Figures:
+        model = rsv_stream.train(args.corpus, args.work / "run.zarr", **common | change)
+        if args.preset == "semantic":
+            return scoring.meaning(model)
+        return {"tagging": scoring.tags(model, "dev", change.get("seed", 0))}
+
+    def row(change: dict) -> list:
+        name = part_name(args.preset, PRESETS[args.preset], args.min_count, change)
+        figures = kept(args.work / f"{name}.json", lambda: scored(change))
+        label = " ".join(spelt(*setting) for setting in change.items()) or "none"
+        return [label, *map(figures.get, COLUMNS[args.preset])]
+
+    print(markdown(["change", *COLUMNS[args.preset]], map(row, changes)))
 
 
 def spelt(name: str, value: object) -> str:

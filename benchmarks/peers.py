@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from measure import CORES, DATA, RSV
@@ -18,13 +19,13 @@ model.wv.save_word2vec_format(output)
 """
 
 
-def token_file(folder: Path, corpus: Path = DATA / "corpus") -> Path:
+def token_file(folder: Path, corpus: Sequence[Path] = (DATA / "corpus",)) -> Path:
     """The corpus as `rsv tokenize` prints it, so that every program counts the same tokens."""
     tokens = folder / "tokens.txt"
     if not tokens.exists():
         folder.mkdir(parents=True, exist_ok=True)
         with (draft := folder / "tokens.partial").open("wb") as file:
-            subprocess.run([*RSV, "tokenize", str(corpus)], stdout=file, check=True)
+            subprocess.run([*RSV, "tokenize", *corpus], stdout=file, check=True)
         draft.rename(tokens)
     return tokens
 
@@ -51,3 +52,13 @@ def glove_command(
         "rm glove.vocab glove.pairs glove.shuffled",
     )
     return ["sh", "-c", " && ".join(steps)]
+
+
+def plain_command(tokens: Path, output: Path, window: int, dim: int, min_count: int) -> list[str]:
+    script = Path(__file__).with_name("in_memory.py")
+    return [sys.executable, *map(str, (script, tokens, output, window, dim, min_count))]
+
+
+def fasttext_command(tokens: Path, output: Path, window: int, dim: int, min_count: int) -> list[str]:
+    flags = f"-ws {window} -dim {dim} -minCount {min_count} -epoch 5 -thread {CORES} -verbose 0".split()
+    return ["fasttext", "skipgram", "-input", str(tokens), "-output", str(output.with_suffix("")), *flags]

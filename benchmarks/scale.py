@@ -29,6 +29,12 @@ STAGES = {
     "svd": "model",
 }
 GB = 1e9
+CACHED_COPIES = 10  # a larger corpus is read from the disk
+
+
+def cache(files: list[Path]) -> None:
+    """Bring files into the page cache, so that every command finds them there."""
+    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
 
 
 class Bench:
@@ -42,6 +48,8 @@ class Bench:
         files = self.corpus(copies)
         shutil.rmtree(self.run, ignore_errors=True)
         os.sync()  # so that no earlier writing is timed
+        if copies <= CACHED_COPIES:
+            cache(files)
         result = measure([*RSV, "train", *files, "-o", self.run, "--format", "tokens", *flags.split()], watch)
         facts = self.facts()
         print(
@@ -96,6 +104,7 @@ def workers(bench: Bench) -> None:
     one, two = (bench.train(10, f"--workers {count}").seconds for count in (1, 2))
     with cluster(bench.work, 2) as address:
         spread = bench.train(10, f"--scheduler {address}").seconds
+    cache(bench.corpus(10))
     counting = measure(["wc", "-w", *bench.corpus(10)]).seconds
     print(f"two workers are {one / two:.2f} times as fast as one (target: at least 1.7)")
     print(f"a cluster of two takes {spread / two:.2f} times the local run (target: at most 1.3)")

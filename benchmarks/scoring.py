@@ -2,7 +2,6 @@
 
 import functools
 import importlib.util
-from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -56,6 +55,9 @@ def trees(model: WordVectors, split: str, seed: int = 0) -> float:
     return parser.score_parsing(model, *_data("ud", sentences.read_trees, split), seed=seed)["las"]
 
 
+TASKS = {"tagging": tags, "entities": entities, "parsing": trees}
+
+
 def outside_tags(model: WordVectors, scorer: Path) -> float:
     """Tagging by another program's `pos(rows by word, vectors, treebank folder, treebank)`."""
     specification = importlib.util.spec_from_file_location("scorer", scorer)
@@ -70,11 +72,3 @@ def outside_tags(model: WordVectors, scorer: Path) -> float:
 def _data(folder, read, split):
     found = splits.load_split(next((EVAL / folder).glob(f"{TREEBANK}-ud-test.*")), read, split)
     return found.train, found.test
-
-
-def table_row(cells: Sequence[object]) -> str:
-    return "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |"
-
-
-def print_header(names: Sequence[str]) -> None:
-    print("\n" + table_row(names), table_row(["---"] * len(names)), sep="\n")

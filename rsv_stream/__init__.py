@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from rsv_stream.model.comparison import compare
     from rsv_stream.model.model import Model
     from rsv_stream.stages.merge import merge
-    from rsv_stream.stages.train import slim, train
+    from rsv_stream.stages.slim import slim
+    from rsv_stream.stages.train import train
     from rsv_stream.stages.update import update
 
 _HOMES = {
     "Model": "model.model",
     "compare": "model.comparison",
     "merge": "stages.merge",
-    "slim": "stages.train",
+    "slim": "stages.slim",
     "tailor": "bilexical.tailoring",
     "train": "stages.train",
     "update": "stages.update",

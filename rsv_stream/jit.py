@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,7 +45,21 @@ def _compile(function: Function, **options: Any) -> Function:
     # Numba watches only a kernel's own file, and would keep running old code from the files it calls into.
     with suppress(AttributeError, OSError):
         compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+    with suppress(AttributeError):
+        _load_without_compiler(compiled._cache)
     return cast(Function, compiled)
+
+
+def _load_without_compiler(cache: Any) -> None:
+    """Numba would first import its whole compiler and SciPy, while every task waits for its kernel."""
+    load, guarded = cache._load_overload, cache._guard_against_spurious_io_errors
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # all that finished code needs
+        with guarded():
+            return load(signature, context)
+
+    cache.load_overload = load_overload
 
 
 @functools.cache

@@ -22,7 +22,7 @@ _LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryErr
 _NETWORK_PACKAGES = ("aiobotocore", "aiohttp", "azure", "botocore", "fsspec", "gcsfs", "paramiko", "urllib3")
 _MISCONFIGURED = re.compile("Credential|Validation|Profile|InvalidURL|Certificate|Authentication")
 
-# A context variable, since Zarr carries those into the threads that move its chunks.
+# A context variable, so that it reaches the threads that move an array's chunks.
 _unwanted: ContextVar[threading.Event] = ContextVar("unwanted")
 
 

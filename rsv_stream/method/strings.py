@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.jit import kernel, subroutine
+from rsv_stream.machine import prefetch
 from rsv_stream.sparse import Array, offsets_of
 
 _LINE_FEED = 10
+_FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+_AHEAD = 8  # look-ups between one step of fetching and the next
 
 
 class Strings(NamedTuple):
@@ -20,8 +23,7 @@ class Strings(NamedTuple):
 
     @classmethod
     def of(cls, text: NDArray[np.uint8]) -> Self:
-        starts = np.concatenate([[0], np.flatnonzero(text == _LINE_FEED) + 1])
-        return cls(text, starts, _hash_all(text, starts))
+        return cls(text, *_split_and_hash(text))
 
     def take(self, rows: Array) -> NDArray[np.uint8]:
         """The text of these strings."""
@@ -65,15 +67,22 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash_all(text: Array, starts: Array) -> Array:
+def _split_and_hash(text: Array) -> tuple[Array, Array]:
     """FNV-1a, scrambled. Stored content hashes build on it, so it is part of the store's format."""
-    hashes = np.empty(len(starts) - 1, np.uint64)
-    for row in range(len(hashes)):
-        bits = np.uint64(0xCBF29CE484222325)
-        for at in range(starts[row], starts[row + 1]):
-            bits = (bits ^ np.uint64(text[at])) * np.uint64(0x100000001B3)
-        hashes[row] = scramble(bits)
-    return hashes
+    count = 0
+    for at in range(len(text)):
+        count += text[np.uint64(at)] == _LINE_FEED
+    starts, hashes = np.zeros(count + 2, np.int64), np.empty(count + 1, np.uint64)
+    bits, row = _FNV_START, np.uint64(0)
+    for at in range(len(text)):  # without a branch, since none could foresee where a word ends
+        byte = text[np.uint64(at)]
+        bits = (bits ^ np.uint64(byte)) * _FNV_PRIME
+        hashes[row], starts[row + np.uint64(1)] = bits, at + 1
+        row += np.uint64(byte == _LINE_FEED)
+        bits = _FNV_START if byte == _LINE_FEED else bits
+    for number in range(count):
+        hashes[number] = scramble(hashes[number])
+    return starts[:-1], hashes[:-1]
 
 
 @subroutine
@@ -101,9 +110,22 @@ def _slot_of(
     return int(slot)
 
 
+@subroutine
+def _fetch_ahead(text: Array, starts: Array, hashes: Array, slots: Array, wanted: Array, row: int) -> None:
+    """Ask memory for what later look-ups will read: a slot, then its string's place, then the string."""
+    if row + 3 * _AHEAD < len(wanted):
+        mask = np.uint64(len(slots) - 1)
+        prefetch(slots, np.int64(wanted[row + 3 * _AHEAD] & mask))
+        later = max(0, slots[wanted[row + 2 * _AHEAD] & mask])
+        prefetch(hashes, later)
+        prefetch(starts, later)
+        prefetch(text, starts[max(0, slots[wanted[row + _AHEAD] & mask])])
+
+
 @kernel
 def _index(text: Array, starts: Array, hashes: Array, slots: Array, first: Array) -> None:
     for row in range(len(hashes)):
+        _fetch_ahead(text, starts, hashes, slots, hashes, row)
         slot = _slot_of(text, starts, hashes, slots, text, starts[row], hashes[row])
         if slots[slot] < 0:
             slots[slot] = row
@@ -122,6 +144,7 @@ def _find(
     rows: Array,
 ) -> None:
     for row in range(len(rows)):
+        _fetch_ahead(text, starts, hashes, slots, wanted_hashes, row)
         rows[row] = slots[
             _slot_of(text, starts, hashes, slots, wanted, wanted_starts[row], wanted_hashes[row])
         ]

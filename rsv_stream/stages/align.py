@@ -47,7 +47,7 @@ def _align(job: Job, aligner: "_Aligner") -> Record:
     run, spans = job.run, list[Span]()
     for path in run.arrays_below(aligner.new):
         name, array = path.removeprefix(f"{aligner.new}/"), run.array(path)
-        rows = run.create(f"{aligner.part}/{name}", array.shape, array.read(0, 0).dtype).chunk_rows
+        rows = run.create(f"{aligner.part}/{name}", array.shape, array.dtype).chunk_rows
         starts = range(0, array.shape[0], rows * _CHUNKS_A_TASK)
         spans += [(name, start, min(start + starts.step, starts.stop)) for start in starts]
     words = sum(run.need(part)["words"] for part in (aligner.old, aligner.new))

@@ -44,10 +44,10 @@ class ClusterTasks(Tasks):
             return VERSION
 
         refuse_other_version("the scheduler", self.client.run_on_scheduler(version), VERSION)
-        for address, theirs in self._everywhere(version).items():
+        for address, theirs in self._answers(version).items():
             refuse_other_version(f"the worker {address}", theirs, VERSION)
 
-    def _everywhere(self, function: Callable[..., Any], *args: Any) -> dict[str, Any]:
+    def _answers(self, function: Callable[..., Any], *args: Any) -> dict[str, Any]:
         """Each worker's result. One that has just died does not count."""
         results = self.client.run(function, *args, on_error="return")
         for address, result in results.items():
@@ -60,7 +60,11 @@ class ClusterTasks(Tasks):
     def admit(self, objection: Callable[[], str | None]) -> None:
         self._admission = Admission(uuid.uuid4().hex, VERSION, objection)
         with self._connected():
-            self._everywhere(_admit, self._admission)
+            self._answers(_admit, self._admission)
+
+    def everywhere(self, function: Callable[[], None]) -> None:
+        with self._connected():
+            self._answers(function)
 
     def check(self, step: Step, count: int) -> None:
         with self._connected():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -16,10 +17,11 @@ from rsv_stream.sparse import Array, Rows, offsets_of, stack
 from rsv_stream.stages import memory
 from rsv_stream.stages.inputs import listing
 from rsv_stream.stages.job import Job
-from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of, reaching
+from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
 from rsv_stream.stages.streams import Passage, passages, read_stream
 from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.stages.vocabulary import Vocabulary
+from rsv_stream.store.arrays import StoredArray
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Record, Run, part_name
@@ -131,21 +133,23 @@ class _Counter:
     def _merged(self, merge: Merge) -> Iterator[Rows]:
         """The task's words, in as many parts as it takes to keep their inputs within bounds."""
         sizes = np.zeros((len(merge.inputs), merge.stop - merge.start), np.int64)
-        for series_sizes, series in zip(sizes, merge.inputs, strict=True):
-            for key, first, start, stop in _overlaps(series, merge.start, merge.stop):
-                indptr = self.run.read(f"{key}/indptr", start - first, stop - first + 1)
-                series_sizes[start - merge.start : stop - merge.start] = np.diff(indptr)
+        inputs = [
+            _Input.open(self.run, piece, merge, row)
+            for series, row in zip(merge.inputs, sizes, strict=True)
+            for piece in series
+        ]
         for low, high in pairwise(blocks.cut(sizes.sum(axis=0), memory.MERGE_ENTRIES, blocks.MOST_WORDS)):
-            yield self._summed(merge, sizes[:, low:high], merge.start + low, merge.start + high)
+            yield self._summed(inputs, sizes[:, low:high], low, high)
 
-    def _summed(self, merge: Merge, sizes: Array, low: int, high: int) -> Rows:
-        offsets = offsets_of(sizes.ravel())
-        indices, data, filled = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.int64), 0
-        for series in merge.inputs:
-            for key, first, start, stop in _overlaps(series, low, high):
-                rows = self.run.read_rows(key, start - first, stop - first)
-                place = slice(filled, filled + len(rows.data))
-                indices[place], data[place], filled = rows.indices, rows.data, place.stop
+    def _summed(self, inputs: Sequence["_Input"], sizes: Array, low: int, high: int) -> Rows:
+        offsets, filled = offsets_of(sizes.ravel()), 0
+        kind = np.result_type(*(each.data.dtype for each in inputs))
+        indices, data = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], kind)
+        for each in inputs:
+            first, last = each.entries(low, high)
+            place = slice(filled, filled := filled + last - first)
+            each.indices.read_into(indices[place], first)
+            each.data.read_into(data[place], first)
         indptrs = offsets[np.arange(len(sizes))[:, None] * (high - low) + np.arange(high - low + 1)]
         return _narrowed(add_rows(indptrs, indices, data, self.contexts.size))
 
@@ -163,10 +167,30 @@ class _Counter:
         return self.run.write_rows(key, rows, self.contexts.size, {"entries": len(rows.data)})
 
 
-def _overlaps(series: Series, low: int, high: int) -> Iterator[tuple[str, int, int, int]]:
-    """Each piece that holds some of these words: its key, its first word, and those it holds."""
-    for piece in reaching(series, low, high):
-        yield piece.key, piece.start, max(piece.start, low), min(piece.stop, high)
+@dataclass(frozen=True)
+class _Input:
+    """What a merge needs of one piece. Words are counted from the merge's first."""
+
+    indices: StoredArray
+    data: StoredArray
+    first_entry: int
+    first_word: int
+    sizes: Array  # of its rows from that word on
+
+    @classmethod
+    def open(cls, run: Run, piece: Piece, merge: Merge, series_sizes: Array) -> Self:
+        """Also fills in the piece's stretch of its series' row sizes."""
+        start, stop = max(piece.start, merge.start), min(piece.stop, merge.stop)
+        indptr = run.read(f"{piece.key}/indptr", start - piece.start, stop - piece.start + 1)
+        sizes = series_sizes[start - merge.start : stop - merge.start]
+        sizes[:] = np.diff(indptr)
+        arrays = run.array(f"{piece.key}/indices"), run.array(f"{piece.key}/data")
+        return cls(*arrays, int(indptr[0]), start - merge.start, sizes)
+
+    def entries(self, low: int, high: int) -> tuple[int, int]:
+        """Where those of these words begin and end."""
+        first, last = (int(self.sizes[: max(0, word - self.first_word)].sum()) for word in (low, high))
+        return self.first_entry + first, self.first_entry + last
 
 
 def _narrowed(rows: Rows) -> Rows:

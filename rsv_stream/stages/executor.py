@@ -13,7 +13,7 @@ from dask.system import CPU_COUNT
 from rsv_stream.errors import RsvError
 from rsv_stream.remote import redact
 from rsv_stream.settings import Settings
-from rsv_stream.stages import memory
+from rsv_stream.stages import allocator, memory
 from rsv_stream.stages.tasks import Tasks
 from rsv_stream.stages.threads import ThreadTasks
 
@@ -30,11 +30,14 @@ def executor(settings: Settings) -> Iterator[Tasks]:
         else:
             client = opened.enter_context(_connect(settings.scheduler))
         if client is None:
-            yield ThreadTasks(workers, budget, settings.quiet)
+            tasks: Tasks = ThreadTasks(workers, budget, settings.quiet)
         else:
             from rsv_stream.stages.cluster import ClusterTasks
 
-            yield ClusterTasks(client, settings.quiet)
+            tasks = ClusterTasks(client, settings.quiet)
+        yield tasks
+        with suppress(RsvError):  # the work is done, even if the scheduler has just gone
+            tasks.everywhere(allocator.release_freed)
 
 
 def _current_client() -> Any:

@@ -10,7 +10,7 @@ import distributed
 from threadpoolctl import ThreadpoolController
 
 from rsv_stream.errors import RsvError
-from rsv_stream.stages import memory
+from rsv_stream.stages import allocator, memory
 from rsv_stream.stages.tasks import Advance
 from rsv_stream.version import VERSION
 
@@ -37,7 +37,6 @@ class Admission:
             refuse_other_version(f"the worker {address}", VERSION, self.version)
             if self.objection and (problem := self.objection()):
                 raise RsvError(f"the worker {address} {problem}")
-            memory.release_unused()
             _admitted.add((self.job, address))
 
 
@@ -89,6 +88,7 @@ def hosted(admission: Admission, topic: str, needed: int) -> Iterator[Advance]:
             unsent, sent_at = 0.0, time.monotonic()
 
     limit = worker.memory_manager.memory_limit or float("inf")
+    allocator.suit(memory.BASELINE + worker.state.nthreads * needed, limit * USABLE)
     with _room.reserve(needed, limit * USABLE - memory.BASELINE):
         yield report
     if unsent:

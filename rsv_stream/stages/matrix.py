@@ -81,7 +81,7 @@ def _write_block(tuning: Tuning, part: str, number: int) -> Array:
     run, key, width = tuning.values.run, block_key(part, number), tuning.values.selection.contexts
     if run.record(key):
         return column_sums(run.read_rows(key), width)
-    rows = without_zeros(tuning.values.block(number))
+    rows = without_zeros(tuning.values.block(number, tuning.values.weighting()))
     rows = rows._replace(data=tuning.transform.apply(rows.data).astype(np.float32))
     run.write_rows(key, rows, width, {})
     return column_sums(rows, width)

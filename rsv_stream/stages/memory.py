@@ -1,6 +1,5 @@
 """What each kind of task needs at its peak, in bytes, and the budget that is held against it."""
 
-import ctypes
 import math
 from contextlib import suppress
 from pathlib import Path
@@ -19,12 +18,12 @@ MB = 1_000_000
 BASELINE = 550 * MB  # the interpreter with Numba and Dask, and dask-ml in it or in its helper
 CLIENT = 250 * MB  # a client and scheduler that run no task
 _BUFFERS = 12 * MB  # chunks on their way to and from the store
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_SLACK = 3
 
 # These bound a task whatever the size of the corpus. No result depends on them.
 SEGMENT_TOKENS = 8_000_000
 SEGMENT_TYPES = 600_000
-PARTITION_TYPES = 1_000_000
+PARTITION_TYPES = 2_000_000
 PIECE_ENTRIES = 3_000_000
 MERGE_ENTRIES = 4_000_000
 FAN_IN = 16
@@ -115,13 +114,9 @@ def fitting(step: Step, count: int, workers: int, budget: int) -> int:
     return next((many for many in range(workers, 1, -1) if peak(step, count, many) <= budget), 1)
 
 
-def release_unused() -> None:
-    """Make glibc give back what tasks free: left alone, it keeps up to 64 MB and more for each thread."""
-    with suppress(OSError, AttributeError, TypeError):  # another C library
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)  # chunks are reused, and larger arrays are unmapped
-        libc.mallopt(_M_TRIM_THRESHOLD, 12 << 20)
-        libc.malloc_trim(0)
+def with_slack(projected: int) -> int:
+    """What a process may come to if it keeps freed memory for reuse, since gaps arise in that."""
+    return BASELINE + _SLACK * (projected - BASELINE)
 
 
 def refuse_unless_within(budget: int, needed: int, what: str, limit: str) -> None:

@@ -47,9 +47,11 @@ def reduce(job: Job, passes: Passes) -> Projection:
         return record
 
     try:
-        return Projection(part, run.once(part, make)["singular_values"])
+        record = run.once(part, make)
+        job.tasks.everywhere(_drop_basis)
     finally:
-        _held.clear()
+        _drop_basis()  # here at least, after a failure
+    return Projection(part, record["singular_values"])
 
 
 def _find_range(job: Job, passes: Passes, finder: "_RangeFinder") -> Progress:
@@ -90,6 +92,10 @@ class _HeldBasis:
 
 
 _held = _HeldBasis()
+
+
+def _drop_basis() -> None:
+    _held.clear()
 
 
 @dataclass(frozen=True)

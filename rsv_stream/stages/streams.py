@@ -82,7 +82,8 @@ def read_stream(
 ) -> tuple[Array, slice, Array | None]:
     """The stream, the part of it that is the passage's own, and the heads if the contexts need them."""
     stretches, index = [*passage.before, *passage.own, *passage.after], Index(Strings.of(words))
-    stream = np.full(_length(stretches) + 2, contexts.boundary, np.uint32)
+    stream = np.empty(_length(stretches) + 2, np.uint32)
+    stream[[0, -1]] = contexts.boundary
     heads = np.zeros(len(stream), np.int32) if contexts.kind in SYNTACTIC_KINDS else None
     at = 1
     for key, start, stop, ends in stretches:
@@ -96,6 +97,7 @@ def read_stream(
                     raise _no_tree(unpack(types), tokens[bad[0] :])
                 heads[at + bad], stream[at + bad] = 0, contexts.rare
         at = place.stop + ends
+        stream[place.stop : at] = contexts.boundary
     first = 1 + _length(passage.before)
     return stream, slice(first, first + passage.length), heads
 

@@ -79,6 +79,10 @@ class Tasks(ABC):
     def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027
         """Stop with any objection of another process that runs tasks: now, or when one joins."""
 
+    def everywhere(self, function: Callable[[], None]) -> None:
+        """Call a function in each process that runs tasks."""
+        function()
+
     @abstractmethod
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any: ...
 

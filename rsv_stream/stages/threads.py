@@ -9,7 +9,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from rsv_stream.remote import retrying_until
-from rsv_stream.stages import memory
+from rsv_stream.stages import allocator, memory
 from rsv_stream.stages.tasks import Advance, Host, Step, Tasks
 
 
@@ -26,8 +26,8 @@ class ThreadTasks(Tasks):
         return memory.fitting(step, count, self.workers, self.budget)
 
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
-        abandoned = threading.Event()
-        memory.release_unused()
+        abandoned, at_once = threading.Event(), self.at_once(step, count)
+        allocator.suit(memory.peak(step, count, at_once), self.budget)
 
         def report(amount: float) -> None:
             if abandoned.is_set():
@@ -40,7 +40,7 @@ class ThreadTasks(Tasks):
                 yield report
 
         # BLAS keeps to one thread in a task, or the order of its sums would depend on the machine.
-        with self._blas.limit(limits=1), ThreadPoolExecutor(self.at_once(step, count)) as pool:
+        with self._blas.limit(limits=1), ThreadPoolExecutor(at_once) as pool:
             try:
                 work = graph(host)
                 return work.compute(scheduler=pool, optimize_graph=False)

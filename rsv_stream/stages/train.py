@@ -21,7 +21,6 @@ from rsv_stream.stages.recorded import Method, recorded_method
 from rsv_stream.stages.repair import restore_root, sound_model, verify
 from rsv_stream.stages.vocabulary import read_wordlist
 from rsv_stream.store.corpus import StoredCorpus
-from rsv_stream.store.locks import writing
 from rsv_stream.store.run import Run
 
 _READING = ("format", "encoding", "text_field", "unwrap", "stories_only")
@@ -136,10 +135,3 @@ def _summarise(job: Job, record: dict[str, Any]) -> None:
     )
     if record["skipped"]:
         warn(f"skipped {record['skipped']:,} bad records or files, such as: {record['problems'][0]}")
-
-
-def slim(run: str | os.PathLike[str], force: bool = False) -> None:
-    """Remove a run's text and counts. Its model still answers, but can no longer be retrained or updated."""
-    opened = Run.open(run)
-    with writing(opened, force):
-        holdings.keep_only_model(opened)

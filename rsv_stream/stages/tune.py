@@ -10,6 +10,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.transforms import FAMILIES, Transform
 from rsv_stream.method.tuning import Objective, Sample, draw_dimensions
+from rsv_stream.method.weighting import Weighting
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Rows
 from rsv_stream.stages import memory
@@ -32,8 +33,10 @@ class Values:
     selection: Selection
     settings: Settings
 
-    def block(self, number: int) -> Rows:
-        weighting = self.selection.weighting(self.run, self.contexts, self.settings)
+    def weighting(self) -> Weighting:
+        return self.selection.weighting(self.run, self.contexts, self.settings)
+
+    def block(self, number: int, weighting: Weighting) -> Rows:
         return weighting.weigh(self.run.read_rows(block_key(self.counts, number)))
 
 
@@ -59,15 +62,10 @@ def tune(job: Job, counts: Counts, selection: Selection) -> Tuning:
     return Tuning(part, values, Transform(**record["transform"]))
 
 
-def _drawn(values: Values) -> tuple[np.ndarray, np.ndarray]:
-    """The sampled columns, and their contexts' sums."""
-    totals = values.selection.weighting(values.run, values.contexts, values.settings).totals
-    dimensions = draw_dimensions(totals, values.settings.seed)
-    return dimensions, totals[dimensions]
-
-
 def _sample(values: Values, block: int) -> Sample:
-    return Sample.of(values.block(block), _drawn(values)[0], values.selection.contexts)
+    weighting = values.weighting()
+    dimensions = draw_dimensions(weighting.totals, values.settings.seed)
+    return Sample.of(values.block(block, weighting), dimensions, values.selection.contexts)
 
 
 def _anneal(values: Values, sample: Sample) -> Record:
@@ -75,7 +73,9 @@ def _anneal(values: Values, sample: Sample) -> Record:
     settings = values.settings
     if not sample.largest:
         raise RsvError(f"--weighting {settings.weighting} makes every value zero: give more text, or use pwc")
-    objective = Objective(sample, _drawn(values)[1].astype(np.float64), values.contexts.words)
+    totals = values.weighting().totals
+    weights = totals[draw_dimensions(totals, settings.seed)].astype(np.float64)
+    objective = Objective(sample, weights, values.contexts.words)
     if settings.theta:
         best = Transform(settings.transform, settings.theta, sample.smallest)
     else:

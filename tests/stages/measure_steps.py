@@ -1,6 +1,6 @@
 """Trains in a process of its own, and prints each step's projected and real peak. Linux only.
 
-python measure_steps.py CORPUS RUN SETTINGS_AS_JSON
+python measure_steps.py CORPUS RUN SETTINGS_AS_JSON [--keeping]
 """
 
 import json
@@ -12,11 +12,11 @@ import numpy as np
 import psutil
 
 import rsv_stream
-from rsv_stream.stages import memory
+from rsv_stream.stages import allocator, memory
 from rsv_stream.stages.last_step import principal_axes, start_helper
 from rsv_stream.stages.threads import ThreadTasks
 
-compute = ThreadTasks._compute
+compute, keeping, limits = ThreadTasks._compute, "--keeping" in sys.argv, [0]
 
 
 def status(field):
@@ -28,10 +28,15 @@ def status(field):
 
 
 def measured(tasks, step, count, *rest):
-    memory.release_unused()
+    projected = memory.peak(step, count, tasks.at_once(step, count))
+    if keeping:  # the least budget under which freed memory is kept, which lasts from step to step
+        tasks.budget = projected = max(memory.with_slack(projected), *limits)
+        limits.append(projected)
+    else:
+        tasks.budget = projected
+        allocator.release_freed()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, result = status("VmRSS"), compute(tasks, step, count, *rest)
-    projected = memory.peak(step, count, tasks.at_once(step, count))
     print(
         json.dumps({"label": step.label, "before": before, "real": status("VmHWM"), "projected": projected})
     )

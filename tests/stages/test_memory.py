@@ -21,7 +21,7 @@ from tests import synthetic
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peaks from /proc")
 
 
-def measured_steps(corpus, folder, **settings):
+def measured_steps(corpus, folder, *flags, **settings):
     """Kernels are compiled first, on a little of the same text: that takes memory once in their life."""
     settings |= {"format": "tokens", "workers": 1}
     with corpus.open("rb") as file:
@@ -30,7 +30,7 @@ def measured_steps(corpus, folder, **settings):
         folder / "start", folder / "warm", **settings | {"min_count": 1, "dim": 2, "quiet": True}
     )
     script = Path(__file__).with_name("measure_steps.py")
-    command = [sys.executable, script, corpus, folder / "run", json.dumps(settings)]
+    command = [sys.executable, script, corpus, folder / "run", json.dumps(settings), *flags]
     lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     return [json.loads(line) for line in lines]
 
@@ -44,14 +44,24 @@ def assert_projected(steps, *tight):
         assert step["projected"] - memory.BASELINE <= 3 * (step["real"] - idle), step
 
 
-@linux
-def test_projections_hold_on_real_text_with_wide_windows(data, tmp_path):
-    corpus = tmp_path / "text"
+@pytest.fixture(scope="module")
+def real_text(data, tmp_path_factory):
+    corpus = tmp_path_factory.mktemp("memory") / "text"
     corpus.write_bytes(
         b"".join(lzma.decompress(path.read_bytes()) for path in sorted(data.glob("corpus/*"))[:2])
     )
-    steps = measured_steps(corpus, tmp_path, context="window", window=5, min_count=5, shard_size="64MB")
+    return corpus
+
+
+@linux
+def test_projections_hold_on_real_text_with_wide_windows(real_text, tmp_path):
+    steps = measured_steps(real_text, tmp_path, context="window", window=5, min_count=5, shard_size="64MB")
     assert_projected(steps, "read", "count", "merge", "svd, pass 2")
+
+
+@linux
+def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(real_text, tmp_path):
+    assert_projected(measured_steps(real_text, tmp_path, "--keeping", preset="syntactic", min_count=20))
 
 
 @linux

@@ -1,0 +1,34 @@
+"""What glibc does with the memory that tasks free. With another C library, nothing here has an effect."""
+
+import ctypes
+from contextlib import suppress
+
+from rsv_stream.stages import memory
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -2, -3, -4
+# Chunks are reused, and larger arrays are unmapped. Left alone, glibc keeps 64 MB and more for each thread.
+_FRUGAL = {_M_MMAP_MAX: 65_536, _M_MMAP_THRESHOLD: 4 << 20, _M_TRIM_THRESHOLD: 12 << 20, _M_TOP_PAD: 1 << 17}
+# A thread's heap is 64 MiB, and only a larger pad keeps an empty one.
+_KEEPING = {_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 1 << 30, _M_TOP_PAD: 65 << 20}
+
+
+def release_freed() -> None:
+    """Give freed memory back to the system, now and from now on."""
+    with suppress(OSError, AttributeError, TypeError):
+        _configured(_FRUGAL).malloc_trim(0)
+
+
+def suit(projected: int, budget: float) -> None:
+    """Keep freed memory where there is room: fresh pages cost more than most kernels' work on them."""
+    if memory.with_slack(projected) > budget:
+        release_freed()
+        return
+    with suppress(OSError, AttributeError, TypeError):
+        _configured(_KEEPING)
+
+
+def _configured(options: dict[int, int]) -> ctypes.CDLL:
+    libc = ctypes.CDLL(None)
+    for option, value in options.items():
+        libc.mallopt(option, value)
+    return libc
