@@ -12,10 +12,8 @@ from rsv_stream.bilexical.matrices import Factors
 from rsv_stream.bilexical.nuclear import Nuclear
 from rsv_stream.bilexical.penalties import L1, L2
 from rsv_stream.errors import RsvError
-from rsv_stream.sparse import Array
 
 _MOST_TAUS = 24
-_FLATTEST = 1e-6  # of the largest curvature, so that no step blows up what is only rounding
 
 
 def descend(
@@ -50,34 +48,9 @@ def _zero(loss: Likelihood) -> Factors:
     return Factors(np.zeros((loss.queries.shape[1], 0)), np.zeros((loss.candidates.shape[1], 0)))
 
 
-def _curvatures(loss: Likelihood) -> tuple[Array, Array]:
-    """The outer product of these two is close to the diagonal of the loss's Hessian."""
-    left, right = (np.square(rows).sum(axis=0) for rows in _weighted_features(loss))
-    return np.maximum(left, _FLATTEST * left.max()), np.maximum(right, _FLATTEST * right.max())
-
-
-def _weighted_features(loss: Likelihood) -> tuple[Array, Array]:
-    """Each word by its weight in the loss. A candidate's goes from even to its observed share on the path."""
-    shares = (loss.counts.sum(axis=0) / loss.counts.sum() + 1 / len(loss.candidates)) / 2
-    centred = loss.candidates - shares @ loss.candidates
-    return loss.queries * np.sqrt(loss.query_shares)[:, None], centred * np.sqrt(shares)[:, None]
-
-
-def _along_principal_axes(loss: Likelihood) -> tuple[Array, Likelihood, Array]:
-    """The loss on axes that make its Hessian nearly diagonal. Turning W leaves its singular values alone.
-
-    Fewer words than features span fewer axes, and the optimum is zero along the rest.
-    """
-    left, right = (
-        np.linalg.eigh(rows.T @ rows)[1][:, -len(rows) :].astype(loss.queries.dtype)
-        for rows in _weighted_features(loss)
-    )
-    return left, loss.with_features(loss.queries @ left, loss.candidates @ right), right
-
-
 def _nuclear(loss: Likelihood, taus: Iterable[float], tolerance: float, rank: int | None) -> Iterator[Fit]:
-    left, turned, right = _along_principal_axes(loss)
-    penalty = Nuclear(*_curvatures(turned), rank)
+    left, turned, right = loss.along_principal_axes
+    penalty = Nuclear(*turned.curvatures, rank)
     fit = Fit(_zero(turned), 0, 0, 0, 1.0, converged=True)
     for tau in taus:
         fit = minimise(turned, penalty, tau, fit.weights, fit.step_size, tolerance)
@@ -87,7 +60,7 @@ def _nuclear(loss: Likelihood, taus: Iterable[float], tolerance: float, rank: in
 
 def _l1(loss: Likelihood, taus: Iterable[float], tolerance: float) -> Iterator[Fit]:
     """Most rows and columns of W stay zero, so solve for the others, until no zero wants to move."""
-    curvature = np.outer(*_curvatures(loss)).astype(loss.queries.dtype)
+    curvature = np.outer(*loss.curvatures).astype(loss.queries.dtype)
     weights, size = np.zeros_like(curvature), 1.0
     value, gradient = loss.value_and_gradient(weights)
     for tau in taus:
@@ -108,9 +81,10 @@ def _l1(loss: Likelihood, taus: Iterable[float], tolerance: float) -> Iterator[F
 
 
 def _l2(loss: Likelihood, taus: Iterable[float], tolerance: float) -> Iterator[Fit]:
-    left, turned, right = _along_principal_axes(loss)
-    curvature = np.outer(*_curvatures(turned)).astype(loss.queries.dtype)
+    left, turned, right = loss.along_principal_axes
+    curvature = np.outer(*turned.curvatures).astype(loss.queries.dtype)
     fit = Fit(np.zeros_like(curvature), 0, 0, 0, 1.0, converged=True)
     for tau in taus:
         fit = minimise(turned, L2(curvature + tau), tau, fit.weights, fit.step_size, tolerance)
-        yield dataclasses.replace(fit, weights=left @ fit.weights @ right.T)
+        assert not isinstance(fit.weights, Factors)
+        yield dataclasses.replace(fit, weights=np.linalg.multi_dot([left, fit.weights, right.T]))

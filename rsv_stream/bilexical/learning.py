@@ -5,7 +5,7 @@ from typing import Any
 
 from rsv_stream.bilexical import baselines
 from rsv_stream.bilexical.dataset import Split
-from rsv_stream.bilexical.likelihood import Spread
+from rsv_stream.bilexical.likelihood import Likelihood, Spread
 from rsv_stream.bilexical.matrices import Factors
 from rsv_stream.bilexical.measures import operations
 from rsv_stream.bilexical.options import Options
@@ -23,7 +23,7 @@ def learn(
 ) -> tuple[Factors, Figures]:
     """The first of the fits that are most accurate on the development queries, or that at a given τ."""
     best, visited = None, []
-    for point in path(split.train, split.development, options, spread):
+    for point in path(Likelihood(*split.train, spread), split.development, options):
         on_point(point)
         fit = point.fit
         visited.append({"tau": fit.tau, "development_accuracy": point.accuracy, "steps": fit.steps})

@@ -1,6 +1,7 @@
 """The negative log-likelihood of pairs under Pr(c | q) ∝ exp(φ(q)ᵀ W φ(c)), a block of queries at a time."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ _BLOCK_CELLS = 1 << 18  # scores that stay in the processor's cache
 _BLOCK_ROWS = 128  # fewer make matrix products slow
 _WIDE = 400  # features beyond which multiplying the gradient out costs more than the rest of a step
 _KEPT_CELLS = 1 << 25
+_FLATTEST = 1e-6  # of the largest curvature, so that no step blows up what is only rounding
 
 
 def blocks(queries: int, candidates: int) -> list[slice]:
@@ -52,7 +54,7 @@ class Likelihood:
             residuals[observed.coords] -= observed.data
             if keep_residuals:
                 return value, residuals
-            return value, self.queries[rows].T @ (residuals @ self.candidates)
+            return value, np.linalg.multi_dot([self.queries[rows].T, residuals, self.candidates])
 
         results = self.spread(of_block, self._blocks)
         if keep_residuals:
@@ -63,6 +65,30 @@ class Likelihood:
             total += value
             gradient += part
         return total, Chain(gradient)
+
+    @cached_property
+    def curvatures(self) -> tuple[Array, Array]:
+        """The outer product of these two is close to the diagonal of the Hessian."""
+        left, right = (np.square(rows).sum(axis=0) for rows in self._weighted_features())
+        return np.maximum(left, _FLATTEST * left.max()), np.maximum(right, _FLATTEST * right.max())
+
+    @cached_property
+    def along_principal_axes(self) -> tuple[Array, "Likelihood", Array]:
+        """The loss on axes that make its Hessian nearly diagonal. Turning W leaves its singular values alone.
+
+        Fewer words than features span fewer axes, and the optimum is zero along the rest.
+        """
+        left, right = (
+            np.linalg.eigh(rows.T @ rows)[1][:, -len(rows) :].astype(self.queries.dtype)
+            for rows in self._weighted_features()
+        )
+        return left, self.with_features(self.queries @ left, self.candidates @ right), right
+
+    def _weighted_features(self) -> tuple[Array, Array]:
+        """Each word by its weight. A candidate's goes from even to its observed share on the path of τ."""
+        shares = (self.counts.sum(axis=0) / self.counts.sum() + 1 / len(self.candidates)) / 2
+        centred = self.candidates - shares @ self.candidates
+        return self.queries * np.sqrt(self.query_shares)[:, None], centred * np.sqrt(shares)[:, None]
 
     def _softmax(self, left: Array, right: Array, rows: slice, observed: Any) -> tuple[float, Array, Array]:
         """A block's share of the value, its unnormalised probabilities, and their sums."""

@@ -1,7 +1,6 @@
 """Matrices kept as products, so that a 2,000 by 2,000 form of low rank is never multiplied out."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -44,11 +43,23 @@ def blend(a: float, first: Weights, b: float, second: Weights) -> Weights:
 def embed(weights: Weights, queries: Array, candidates: Array) -> tuple[Array, Array]:
     """Rows whose inner products are the scores φ(q)ᵀ W φ(c), in the features' precision."""
     kind = queries.dtype
-    if not isinstance(weights, Factors):
-        return queries @ weights.astype(kind, copy=False), candidates
-    if weights.rank > candidates.shape[1]:
-        return embed(weights.left @ weights.right.T, queries, candidates)
-    return queries @ weights.left.astype(kind), candidates @ weights.right.astype(kind)
+    if isinstance(weights, Factors):
+        if weights.rank > candidates.shape[1]:
+            return embed(weights.left @ weights.right.T, queries, candidates)
+        return queries @ weights.left.astype(kind), candidates @ weights.right.astype(kind)
+    matrix, queries, candidates = without_zeros(weights.astype(kind, copy=False), queries, candidates)
+    (n, a), (m, b) = queries.shape, candidates.shape
+    if n * b * (a + m) <= m * a * (b + n):  # multiply-adds up to the scores, for either order
+        return queries @ matrix, candidates
+    return queries, candidates @ matrix.T
+
+
+def without_zeros(matrix: Array, queries: Array, candidates: Array) -> tuple[Array, Array, Array]:
+    """W without its rows and columns of zeros, which are most of them under ℓ1, and the features left."""
+    rows, columns = matrix.any(axis=1), matrix.any(axis=0)
+    if rows.all() and columns.all():
+        return matrix, queries, candidates
+    return matrix[np.ix_(rows, columns)], queries.compress(rows, 1), candidates.compress(columns, 1)
 
 
 class Chain:
@@ -67,7 +78,7 @@ class Chain:
 
     def dense(self) -> Array:
         if len(self.links) > 1:
-            self.links = (reduce(np.matmul, self.links),)
+            self.links = (np.linalg.multi_dot(self.links),)
         return self.links[0]
 
     def inner(self, weights: Weights) -> float:

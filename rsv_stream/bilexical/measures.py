@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rsv_stream.bilexical.likelihood import blocks
-from rsv_stream.bilexical.matrices import Factors, Weights
+from rsv_stream.bilexical.matrices import Factors, Weights, without_zeros
 from rsv_stream.sparse import Array
 
 
@@ -32,7 +32,8 @@ def comparisons(counts: Any) -> int:
 
 def operations(weights: Weights, queries: Array, candidates: Array) -> int:
     """Multiply-adds to score all candidates for a mean query, with the candidate side computed beforehand."""
-    used = np.count_nonzero(queries, axis=0) / len(queries)
     if isinstance(weights, Factors):
-        return round(weights.rank * (float(used.sum()) + len(candidates)))
-    return round(float(used @ np.count_nonzero(weights @ candidates.T, axis=1)))
+        return round(weights.rank * (int(np.count_nonzero(queries)) / len(queries) + len(candidates)))
+    matrix, queries, candidates = without_zeros(weights, queries, candidates)
+    used = np.count_nonzero(queries, axis=0) / len(queries)
+    return round(float(used @ np.count_nonzero(matrix @ candidates.T, axis=1)))

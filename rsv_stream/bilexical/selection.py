@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rsv_stream.bilexical.dataset import Queries
 from rsv_stream.bilexical.descents import descend, tau_series
 from rsv_stream.bilexical.fobos import Fit
-from rsv_stream.bilexical.likelihood import Likelihood, Spread
+from rsv_stream.bilexical.likelihood import Likelihood
 from rsv_stream.bilexical.options import Options
 
 _PATIENCE = 2
@@ -21,9 +21,9 @@ class Point:
     accuracy: float  # on the development queries
 
 
-def path(train: Queries, development: Queries, options: Options, spread: Spread = map) -> Iterator[Point]:
+def path(loss: Likelihood, development: Queries, options: Options) -> Iterator[Point]:
     """Ends at `options.tau` if there is one. The loss is watched too: at rank 1 accuracy can stand still."""
-    loss, held_out = Likelihood(*train, spread), Likelihood(*development, spread)
+    held_out = Likelihood(*development, loss.spread)
     taus = tau_series(loss, options.penalty)
     if options.tau:
         taus = [*(tau for tau in taus if tau > options.tau), options.tau]

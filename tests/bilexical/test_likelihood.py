@@ -7,7 +7,7 @@ import scipy.sparse
 from rsv_stream.bilexical import likelihood
 from rsv_stream.bilexical.likelihood import Likelihood
 from rsv_stream.bilexical.matrices import Factors
-from tests.bilexical.problems import dense, dense_loss, planted, unit_rows
+from tests.bilexical.problems import dense, dense_gradient, dense_loss, planted, unit_rows
 
 
 @pytest.mark.parametrize("wide", [0, 400], ids=["gradient as a product", "gradient multiplied out"])
@@ -49,3 +49,13 @@ def test_memory_is_that_of_a_block_and_not_of_all_scores():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < size * size * 4 / 20
+
+
+@pytest.mark.parametrize("shape", [(6, 2), (2, 6), (0, 0)])
+def test_rows_and_columns_of_zeros_change_nothing(shape):
+    *problem, full = planted()
+    weights = np.zeros_like(full)
+    weights[: shape[0], : shape[1]] = full[: shape[0], : shape[1]]
+    value, gradient = Likelihood(*problem).value_and_gradient(weights)
+    assert value == pytest.approx(dense_loss(*problem, weights), abs=1e-12)
+    np.testing.assert_allclose(gradient.dense(), dense_gradient(*problem, weights), atol=1e-12)
