@@ -8,15 +8,15 @@ finished, so the same command goes on where it stopped. Only `methods` takes tim
 """
 
 import argparse
-import sys
 from pathlib import Path
 
+from endings import one_line_on_failure
 from paper_studies import counts, methods, vectors
 from paper_studies.grids import GRIDS
 from paper_studies.lab import Lab
 
 from rsv_stream.cli.options import add_settings, given_settings
-from rsv_stream.errors import RsvError, require
+from rsv_stream.errors import require
 from rsv_stream.settings import FIELDS
 
 # Those without the parser come first, and the one that is timed last.
@@ -81,11 +81,5 @@ def main():
 
 
 if __name__ == "__main__":
-    try:
+    with one_line_on_failure("paper.py"):
         main()
-    except (RsvError, OSError) as error:
-        print(f"paper.py: {error}", file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        print("paper.py: interrupted; the same command goes on from the finished work", file=sys.stderr)
-        sys.exit(130)

@@ -1,8 +1,9 @@
 """What the studies share: the runs, the evaluation data, and the results saved so far."""
 
-import json
 import sys
 from functools import cached_property
+
+from benchmark_tools import kept
 
 import rsv_stream
 from rsv_stream.errors import RsvError
@@ -11,7 +12,6 @@ from rsv_stream.evaluation.comparison import random_like
 from rsv_stream.evaluation.data import pairs, sentences, splits
 from rsv_stream.evaluation.parsing import parser, tagger
 from rsv_stream.evaluation.scores import Ratio
-from rsv_stream.model.exports.targets import whole_file
 from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import FIELDS, Settings
@@ -57,12 +57,11 @@ class Lab:
     def saved(self, what, recipe, make, *depends_on, again=False):
         """The result of `make`, which runs only if no earlier command had the same inputs."""
         file = self.output / "results" / f"{self.name_of(what, recipe, *depends_on)}.json"
-        if again or not file.exists():
+        if again:
+            file.unlink(missing_ok=True)
+        if not file.exists():
             self.say(f"  {what} {recipe or ''}")
-            content = json.dumps(make())
-            with whole_file(str(file)) as stream:
-                stream.write(content.encode())
-        return json.loads(file.read_text())
+        return kept(file, make)
 
     def _identity(self, recipe):
         if "file" in recipe and names_run(recipe["file"]):

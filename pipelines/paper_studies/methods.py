@@ -2,11 +2,12 @@
 
 import argparse
 import re
-import sys
 import tempfile
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+
+from benchmark_tools import RSV, measure, peers
 
 from paper_studies.grids import WEIGHTINGS
 from paper_studies.output import correlation, gap, percent, table
@@ -15,10 +16,6 @@ from rsv_stream.model.files import open_vectors
 from rsv_stream.settings import Settings, flag
 from rsv_stream.stages.compare_contexts import text_and_vocabulary
 from rsv_stream.stages.tokenize import tokenized
-
-sys.path.append(str(Path(__file__).resolve().parents[2] / "benchmarks"))
-import peers
-from measure import RSV, measure
 
 OURS = {"RSV": {}, "HPCA": {"preset": "hpca"}, "random indexing": {"preset": "random-indexing"}}
 _GLOVE_PROGRAMS = ("vocab_count", "cooccur", "shuffle", "glove")

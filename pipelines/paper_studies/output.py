@@ -3,15 +3,14 @@
 from contextlib import contextmanager
 
 import numpy as np
+from benchmark_tools import markdown
 
 from rsv_stream.evaluation.bootstrap import difference
 from rsv_stream.evaluation.scores import Ratio
 
 
 def table(title, header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    cells = (" | ".join(str(cell).replace("|", r"\|") for cell in line) for line in lines)
-    return f"### {title}\n\n" + "".join(f"| {line} |\n" for line in cells)
+    return f"### {title}\n\n{markdown(header, rows)}"
 
 
 def percent(scores, measure):

@@ -43,7 +43,7 @@ def scale(lab):
         axes.set(xlabel="standard deviation of random vectors", ylabel="UAS", xscale="log")
     yield table(
         "Figure 4: parsing from random vectors of deviation λ",
-        ["λ", *scales],
+        ["λ", *map(str, scales)],
         [["UAS", *(percent(scores, "uas") for scores in found)]],
     )
 
