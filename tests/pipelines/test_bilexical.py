@@ -53,12 +53,13 @@ def test_it_agrees_with_the_command_and_resumes_alike_with_other_workers(inputs,
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 def test_ctrl_c_gives_one_line(inputs, tmp_path):
-    endless = command(inputs, tmp_path, "--splits=1000", "--workers=2")
-    with subprocess.Popen(endless, stderr=subprocess.PIPE, text=True, start_new_session=True) as script:
+    long_job = command(inputs, tmp_path, "--splits=20", "--workers=2")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on "ignored"
+    with subprocess.Popen(long_job, stderr=subprocess.PIPE, text=True, start_new_session=True) as script:
         script.stderr.readline()
         os.killpg(script.pid, signal.SIGINT)
         lines = script.stderr.readlines()  # ends only once the workers have ended too
     assert script.returncode == 130
-    assert [line for line in lines if " of 6000: " not in line] == [
+    assert [line for line in lines if " of 120: " not in line] == [
         "bilexical.py: interrupted; the same command goes on from the finished work\n"
     ]
