@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from rsv_stream.model.comparison import compare, unlike_settings
-    from rsv_stream.model.model import load
+    from rsv_stream.model.model import load, stored_model
 
     models = first, second = [load(location) for location in args.runs]
     if unlike := unlike_settings(first, second):
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"{shown(change.word)}  score {change.score:.2f}, cosine {change.cosine:.3f}")
         sides = zip(models, change.counts, change.neighbors, strict=True)
         print_table(
-            ((model._run.name, f"{count:,}×", " ".join(near)) for model, count, near in sides),
+            ((stored_model(model).run.name, f"{count:,}×", " ".join(near)) for model, count, near in sides),
             "<><",
             indent=2,
         )

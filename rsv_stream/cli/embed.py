@@ -27,22 +27,23 @@ def run(args: argparse.Namespace) -> None:
 
     from rsv_stream.corpus.batches import Notes
     from rsv_stream.model.embedding import embed
-    from rsv_stream.model.model import load
+    from rsv_stream.model.model import load, stored_model
     from rsv_stream.model.sentences import encoded, encoded_files
 
     model, given, notes = load(args.run), given_settings(args), Notes()
     sentences = [text for text in args.text if _is_sentence(text)]
     files = [text for text in args.text or ["-"] if not _is_sentence(text)]
-    segments = encoded_files(model, files, given, notes)
-    vector, seen = embed(
-        model, args.word, chain(encoded(model, sentences, given) if sentences else (), segments)
+    segments = chain(
+        encoded(model.settings, sentences, given) if sentences else (),
+        encoded_files(model.settings, files, given, notes),
     )
+    form, vector, seen = embed(stored_model(model), args.word, model.find(args.word), segments)
     if notes.skipped:
         print(
             f"warning: skipped {notes.skipped:,} bad records, such as: {notes.problems[0]}", file=sys.stderr
         )
     if args.vector:
-        print(shown(model._form(args.word)), *(f"{value:.9g}" for value in vector))
+        print(shown(form), *(f"{value:.9g}" for value in vector))
         return
     neighbors = model.most_similar(vector, topn=args.top, restrict_vocab=args.among)
     if args.json:

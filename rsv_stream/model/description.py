@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from rsv_stream.model.model import Model
+from rsv_stream.model.stored import StoredModel
 from rsv_stream.store.run import Run
 
 _FACTS = (
@@ -25,11 +25,11 @@ def describe(location: str | os.PathLike[str]) -> dict[str, Any]:
     stored = {"format_version": root["version"], "bytes": run.folder.size()}
     if root["kind"] != "run":
         return {"kind": root["kind"], **(run.need(root["model"]) if root.get("model") else {}), **stored}
-    settings, record = Model(run).settings, run.need(root["model"])
+    record = StoredModel(run).record
     return {
         **{name: record[name] for name in (*_FACTS, "entropy", "theta", "dim")},
         "transform": record["transform"]["family"],
-        "settings": settings,
+        "settings": record["settings"],
         "seconds": record["stage_seconds"],
         "holds_text": bool(root.get("corpus")),
         **stored,

@@ -1,11 +1,12 @@
 """A vector for any word from sentences that hold it, by the linear map that the model stores."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from rsv_stream.corpus.batches import Segment
+from rsv_stream.corpus.normalise import normalise
 from rsv_stream.errors import RsvError
 from rsv_stream.method import subsampling
 from rsv_stream.method.scaling import finished
@@ -13,23 +14,29 @@ from rsv_stream.method.strings import Index, Strings
 from rsv_stream.method.transforms import Transform
 from rsv_stream.method.weighting import Weighting
 from rsv_stream.model.occurrences import count_word, sentences_with
+from rsv_stream.model.stored import StoredModel
 from rsv_stream.model.vectors import Floats
 from rsv_stream.sparse import Array, Rows
 from rsv_stream.store.words import pack
-
-if TYPE_CHECKING:
-    from rsv_stream.model.model import Model
-
 
 _ENOUGH = 30  # occurrences
 _MOST_DRAWS = 16
 
 
-def embed(model: "Model", word: str, segments: Iterable[Segment]) -> tuple[Floats, int]:
-    """The word's vector, and how often it occurs in the text."""
-    row, contexts = model.find(word), model._contexts
-    outside = pack([model._form(word).encode(errors="replace").decode()] if row is None else [])
-    ids = Index(Strings.of(np.concatenate([model._read("words"), outside])))
+class Embedding(NamedTuple):
+    form: str  # the word as the model spells it
+    vector: Floats
+    occurrences: int  # in the text
+
+
+def embed(model: StoredModel, word: str, row: int | None, segments: Iterable[Segment]) -> Embedding:
+    """`row` is the word's place in the vocabulary, if it has one."""
+    settings, contexts = model.settings, model.contexts
+    form = (
+        normalise(word, settings["lowercase"], settings["fold_numbers"]) if row is None else model.words[row]
+    )
+    outside = pack([form.encode(errors="replace").decode()] if row is None else [])
+    ids = Index(Strings.of(np.concatenate([model.read("words"), outside])))
     own = contexts.rare + 1 if row is None else row
     stream, heads = sentences_with(own, segments, ids, contexts)
     seen = int(np.count_nonzero(stream == own))
@@ -44,18 +51,17 @@ def embed(model: "Model", word: str, segments: Iterable[Segment]) -> tuple[Float
     evidence = _projected(model, counts)
     if not (complete or evidence.any()):
         raise RsvError(f"these sentences give {word!r} no context that the model uses: give more of them")
-    vector = _stretch(model, row, seen) * evidence - model._read("offset")
-    spelt = model._spelt(model._form(word) if row is None else model.words[row])
-    return finished(vector, spelt, model.settings), seen
+    vector = _stretch(model, row, seen) * evidence - model.read("offset")
+    return Embedding(form, finished(vector, model.spelt(form), settings), seen)
 
 
-def _draws(model: "Model", own: int, stream: Array, complete: bool, seen: int) -> Iterator[Array]:
+def _draws(model: StoredModel, own: int, stream: Array, complete: bool, seen: int) -> Iterator[Array]:
     """The text as subsampling leaves it.
 
     All of a word's sentences are thinned just as in training. Of fewer, no occurrence can be spared, and
     several draws keep chance from deciding which neighbours count.
     """
-    rate, seed, contexts = model.settings["subsample"], model.settings["seed"], model._contexts
+    rate, seed, contexts = model.settings["subsample"], model.settings["seed"], model.contexts
     if not rate:
         yield stream
         return
@@ -64,9 +70,8 @@ def _draws(model: "Model", own: int, stream: Array, complete: bool, seen: int) -
     if not complete:
         thresholds[own] = thresholds[contexts.rare]
     for draw in range(1 if complete else int(np.clip(_MOST_DRAWS * _ENOUGH // seen, 1, _MOST_DRAWS))):
-        yield subsampling.subsample(stream.astype(np.uint32), slice(0, 0), thresholds, seed + draw, contexts)[
-            0
-        ]
+        copy = stream.astype(np.uint32)  # thinned in place
+        yield subsampling.subsample(copy, slice(0, 0), thresholds, seed + draw, contexts)[0]
 
 
 def _mean(rows: Sequence[Rows]) -> Rows:
@@ -75,18 +80,18 @@ def _mean(rows: Sequence[Rows]) -> Rows:
     return Rows(np.array([0, len(indices)]), indices, sums / len(rows))
 
 
-def _projected(model: "Model", counts: Rows) -> Array:
-    settings, selected = model.settings, model._selection("selected")
-    totals, words_seen = (model._selection(name)[selected] for name in ("totals", "words_seen"))
+def _projected(model: StoredModel, counts: Rows) -> Array:
+    settings, selected = model.settings, model.selection("selected")
+    totals, words_seen = (model.selection(name)[selected] for name in ("totals", "words_seen"))
     weighting = Weighting(
-        settings["weighting"], selected, totals, words_seen, model._contexts, settings["smoothing"]
+        settings["weighting"], selected, totals, words_seen, model.contexts, settings["smoothing"]
     )
     values = weighting.weigh(counts)
-    transformed = Transform(**model._record["transform"]).apply(values.data)
-    return np.asarray(transformed @ model._projection[values.indices])
+    transformed = Transform(**model.record["transform"]).apply(values.data)
+    return np.asarray(transformed @ model.projection[values.indices])
 
 
-def _stretch(model: "Model", row: int | None, seen: int) -> float:
+def _stretch(model: StoredModel, row: int | None, seen: int) -> float:
     """How much more than the sentences show the word is taken to occur.
 
     A few contexts barely move a vector from where all rare words lie, so its neighbours would be those,

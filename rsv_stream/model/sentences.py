@@ -1,9 +1,12 @@
-"""Text that is shown to a finished model, tokenised as its corpus was."""
+"""Text that is shown to a finished model, tokenised as its corpus was.
+
+`trained` holds the model's settings, and `given` those that the caller names for this text.
+"""
 
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rsv_stream.corpus.batches import Batch, Notes, Segment, Text
 from rsv_stream.corpus.encoder import encode
@@ -12,47 +15,44 @@ from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings, flag
 
-if TYPE_CHECKING:
-    from rsv_stream.model.model import Model
-
 Sentences = str | os.PathLike[str] | Iterable[str | Sequence[str]]
 
 _MOST_TOKENS, _MOST_TYPES = 2_000_000, 200_000  # in a segment
 
 
-def encoded(model: "Model", sentences: Sentences, given: dict[str, Any]) -> Iterator[Segment]:
+def encoded(trained: dict[str, Any], sentences: Sentences, given: dict[str, Any]) -> Iterator[Segment]:
     if isinstance(sentences, os.PathLike):
-        return encoded_files(model, [sentences], given, Notes())
+        return encoded_files(trained, [sentences], given, Notes())
     if isinstance(sentences, bytes) or not isinstance(sentences, Iterable):
         raise RsvError("sentences are a string, a list of strings or of token lists, or a pathlib.Path")
-    settings, notes = _settings(model, given), Notes()
+    settings, notes = _settings(trained, given), Notes()
     batches = read_items([sentences] if isinstance(sentences, str) else sentences, settings, notes)
-    return _segments(model, batches, settings, notes)
+    return _segments(trained, batches, settings, notes)
 
 
 def encoded_files(
-    model: "Model", files: Sequence[str | os.PathLike[str]], given: dict[str, Any], notes: Notes
+    trained: dict[str, Any], files: Sequence[str | os.PathLike[str]], given: dict[str, Any], notes: Notes
 ) -> Iterator[Segment]:
-    settings = _settings(model, given)
+    settings = _settings(trained, given)
     for source in find_sources(files, settings)[0]:
         shards = plan_shards(source, settings)
         batches = (batch for shard in shards for batch in read_shard(shard, settings, notes))
-        yield from _segments(model, batches, settings, notes)
+        yield from _segments(trained, batches, settings, notes)
 
 
-def _settings(model: "Model", given: dict[str, Any]) -> Settings:
+def _settings(trained: dict[str, Any], given: dict[str, Any]) -> Settings:
     """The tokeniser is one that the caller names: a run never imports code by itself."""
     settings = Settings.of(given)
     for name in given.keys() - {"tokenizer", *settings.group("input")}:
-        if name in model.settings and getattr(settings, name) != model.settings[name]:
-            raise RsvError(f"{flag(name)} is {model.settings[name]} in this model: leave it out here")
-    return dataclasses.replace(settings, lowercase=model.lowercase, fold_numbers=model.fold_numbers)
+        if name in trained and getattr(settings, name) != trained[name]:
+            raise RsvError(f"{flag(name)} is {trained[name]} in this model: leave it out here")
+    return dataclasses.replace(settings, lowercase=trained["lowercase"], fold_numbers=trained["fold_numbers"])
 
 
 def _segments(
-    model: "Model", batches: Iterable[Batch], settings: Settings, notes: Notes
+    trained: dict[str, Any], batches: Iterable[Batch], settings: Settings, notes: Notes
 ) -> Iterator[Segment]:
-    missing = None if settings.tokenizer else model.settings["tokenizer"]
+    missing = None if settings.tokenizer else trained["tokenizer"]
 
     def checked(batch: Batch) -> Batch:
         if missing and isinstance(batch, Text) and not batch.tokenised:

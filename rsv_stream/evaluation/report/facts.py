@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from rsv_stream.model.model import Model
+from rsv_stream.model.stored import StoredModel
 from rsv_stream.sparse import Array
 from rsv_stream.store.run import Record, Run
 
@@ -24,12 +24,8 @@ class Facts:
 
 
 def read_facts(location: str | os.PathLike[str]) -> Facts:
-    run = Run.open(location)
-    words = Model(run).words[:WORDS]
-    part = run.root()["model"]
-    model = run.need(part)
-    totals, entropies, selected = (
-        run.read(f"{model['selection']}/{name}") for name in ("totals", "entropies", "selected")
-    )
-    vectors = run.read(f"{part}/vectors", 0, len(words))
-    return Facts(run.name, model, run.need(model["tuning"]), totals, entropies, selected, words, vectors)
+    model = StoredModel(Run.open(location))
+    totals, entropies, selected = map(model.selection, ("totals", "entropies", "selected"))
+    tuning, words = model.run.need(model.record["tuning"]), model.words[:WORDS]
+    vectors = model.read("vectors", len(words))
+    return Facts(model.run.name, model.record, tuning, totals, entropies, selected, words, vectors)

@@ -1,0 +1,113 @@
+"""What a run holds of one model. `Model` is its public face; the package's own modules read it here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from rsv_stream.errors import RsvError
+from rsv_stream.method import ngrams
+from rsv_stream.method.contexts import Contexts
+from rsv_stream.sparse import Array
+from rsv_stream.store.arrays import DamageError, StoredArray
+from rsv_stream.store.counts import StoredCounts
+from rsv_stream.store.run import Run
+from rsv_stream.store.words import unpack
+
+
+class Rereadable:
+    """A pickle leaves out the cached properties, so it is a reference to the run and stays small."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+
+class StoredModel(Rereadable):
+    """The model that a run held when it was opened."""
+
+    def __init__(self, run: Run) -> None:
+        part = run.root().get("model")
+        if part is None:
+            raise RsvError(
+                f"{run.name} has no model, since no training has finished there: "
+                "give the `rsv train` command again, and it goes on from the finished work"
+            )
+        self.run, self.part = run, str(part)
+        with self.reading():
+            self.record = run.need(part)
+        self.settings: dict[str, Any] = self.record["settings"]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return unpack(self.read("words"))
+
+    @cached_property
+    def frequencies(self) -> Array:
+        return self.read("frequencies")
+
+    @cached_property
+    def projection(self) -> Array:
+        return self.read("projection")
+
+    @property
+    def contexts(self) -> Contexts:
+        return Contexts(self.settings["context"], self.settings["window"], self.record["words"])
+
+    @property
+    def chunk_rows(self) -> int:
+        return self._vectors.chunk_rows
+
+    def chunk(self, number: int) -> Array:
+        """One chunk of the vectors."""
+        with self.reading():
+            return self._vectors.read(number * self.chunk_rows, (number + 1) * self.chunk_rows)
+
+    def read(self, name: str, stop: int | None = None) -> Array:
+        with self.reading():
+            return self.run.read(f"{self.part}/{name}", 0, stop)
+
+    def selection(self, name: str) -> Array:
+        with self.reading():
+            return self.run.read(f"{self.record['selection']}/{name}")
+
+    def counts(self) -> StoredCounts:
+        root = self.run.root()
+        if root.get("model") == self.part and root.get("corpus") is None:
+            raise RsvError(f"`rsv slim` has removed the counts from {self.run.name}: train on the text again")
+        with self.reading():
+            return StoredCounts(self.run, self.record["counts"])
+
+    def spelt(self, form: str) -> Array | None:
+        """What a word's character n-grams say of it, if the model has any of them."""
+        if not self.settings.get("subwords"):
+            return None
+        known, vectors = self._ngrams
+        bag = ngrams.bags([form], known)
+        return bag.data @ vectors[bag.indices] if len(bag.data) else None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Tell a model that has been replaced from one that is damaged."""
+        try:
+            yield
+        except DamageError:
+            current = self.run.root().get("model")
+            if current == self.part:
+                raise
+            change = "trained again" if current else "moved or removed"
+            raise RsvError(
+                f"{self.run.name} was {change} after this model was opened: load it again"
+            ) from None
+
+    @cached_property
+    def _vectors(self) -> StoredArray:
+        with self.reading():
+            return self.run.array(f"{self.part}/vectors")
+
+    @cached_property
+    def _ngrams(self) -> tuple[Array, Array]:
+        return self.read("ngrams"), self.read("ngram_vectors")
