@@ -2,21 +2,21 @@ import argparse
 import json
 
 from rsv_stream.cli.output import print_table, shown
-from rsv_stream.errors import RsvError
+from rsv_stream.cli.queries import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="what `rsv tailor` made")
     parser.add_argument("words", nargs="+", metavar="WORD", help="a query: any word that the vectors knew")
-    parser.add_argument("-n", "--top", type=int, default=10, metavar="N", help="words to show (default: 10)")
+    parser.add_argument(
+        "-n", "--top", type=whole_number, default=10, metavar="N", help="words to show (default: 10)"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     from rsv_stream.bilexical.tailored import load_tailored
 
-    if args.top < 1:
-        raise RsvError(f"--top must be a whole number from 1 up, not {args.top}")
     model = load_tailored(args.model)
     answers = {word: model.predict(word, args.top) for word in args.words if word in model.queries}
     if args.json:

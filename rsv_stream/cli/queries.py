@@ -1,4 +1,4 @@
-"""What `neighbors`, `analogy` and `export` share: naming the vectors, and printing a ranking."""
+"""What the commands that query vectors share: naming the vectors, and printing a ranking."""
 
 import argparse
 from typing import TYPE_CHECKING

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.evaluation.data.questions import Question
-from rsv_stream.evaluation.scaling import unit_rows
 from rsv_stream.evaluation.scores import Ratio, Scores
 from rsv_stream.jit import inline_kernel, kernel
+from rsv_stream.method.scaling import to_length
 from rsv_stream.model.vectors import WordVectors
 
 Floats = NDArray[np.float32]
@@ -43,11 +43,11 @@ def _judge(vectors: Floats, questions: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Whether each measure gets each question right. Cosines are taken once a word, not once a question."""
     questions = questions.reshape(-1, 4)
     words, places = np.unique(questions, return_inverse=True)
-    asked, places = unit_rows(vectors[words]), places.reshape(-1, 4)
+    asked, places = to_length(vectors[words], 1), places.reshape(-1, 4)
     targets = _targets(asked, places)
     right = np.tile((questions[:, :3] != questions[:, 3:]).all(axis=1), (len(MEASURES), 1))
     for first in range(0, len(vectors), _BLOCK):
-        cosines = asked @ unit_rows(vectors[first : first + _BLOCK]).T
+        cosines = asked @ to_length(vectors[first : first + _BLOCK], 1).T
         _strike_out(cosines, places, questions - first, targets, right)
     return right
 

@@ -4,12 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def unit_rows(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Rows of length one; a row of zeros stays."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
-
-
 def standardised(vectors: NDArray[np.float32], counts: NDArray[np.int64]) -> NDArray[np.float32]:
     """Centred, and scaled by one factor to deviation 1, in a text that has each word `counts` times."""
     centred = vectors - np.average(vectors, axis=0, weights=counts)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.evaluation.data.pairs import RatedPair
-from rsv_stream.evaluation.scaling import unit_rows
 from rsv_stream.evaluation.scores import MeanCorrelation, Scores
+from rsv_stream.method.scaling import to_length
 from rsv_stream.model.vectors import WordVectors
 
 
@@ -27,7 +27,7 @@ def _cosines(model: WordVectors, pairs: Sequence[RatedPair]) -> NDArray[np.float
     known = [i for i, both in enumerate(rows) if None not in both]
     first, second = np.array([rows[i] for i in known], np.int64).reshape(-1, 2).T
     cosines = np.full(len(pairs), np.nan)
-    cosines[known] = np.vecdot(unit_rows(model.vectors[first]), unit_rows(model.vectors[second]))
+    cosines[known] = np.vecdot(to_length(model.vectors[first], 1), to_length(model.vectors[second], 1))
     return cosines
 
 

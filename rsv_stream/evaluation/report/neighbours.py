@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rsv_stream.evaluation.report.facts import Facts
-from rsv_stream.evaluation.scaling import unit_rows
+from rsv_stream.method.scaling import to_length
 from rsv_stream.sparse import Array
 
 _NEIGHBOURS = 10
@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 128
 def search_data(facts: Facts) -> dict[str, Any]:
     """For search.js. `pairs` holds each word's neighbours: a row and a thousandfold cosine, 16 bits each."""
     count = min(_NEIGHBOURS, len(facts.words) - 1)
-    unit = unit_rows(facts.vectors)
+    unit = to_length(facts.vectors, 1)
     pairs = np.concatenate([_nearest(unit, start, count) for start in range(0, len(unit), _ROWS_AT_ONCE)])
     return {
         "words": facts.words,
