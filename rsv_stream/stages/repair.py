@@ -6,7 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from rsv_stream.errors import RsvError
-from rsv_stream.stages import memory
+from rsv_stream.stages import holdings, memory
+from rsv_stream.stages.align import aligned_model
 from rsv_stream.stages.encode import encode_bundles
 from rsv_stream.stages.inputs import bundle, listing
 from rsv_stream.stages.job import Job, warn
@@ -14,7 +15,7 @@ from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredText
 from rsv_stream.store.locks import locked
-from rsv_stream.store.run import Run
+from rsv_stream.store.run import Run, part_name
 
 Result = TypeVar("Result")
 Output = tuple[str, list[str]]  # of one task: its key, and the groups or arrays that hold its data
@@ -44,8 +45,32 @@ def sound_model(job: Job, corpus: StoredCorpus, build: Callable[[], str]) -> str
     part = mending(job, corpus, build)
     if part in earlier and (found := _damage(job, corpus, [part])):
         _clear(job, corpus, found)
-        return mending(job, corpus, build)
-    return part
+        part = mending(job, corpus, build)
+    return _keeping_alignment(job, corpus, part) if job.settings.verify else part
+
+
+def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str) -> str:
+    """Where the run's model is this one as `--align` turned it, that is the model to check and to keep."""
+    run, record = job.run, holdings.model_record(job.run)
+    published, old = run.root().get("model", ""), run.root().get("previous", "")
+    aligned = record.get("aligned") and all(
+        record[name] == run.need(built)[name] for name in ("tuning", "settings")
+    )
+    found = _damage(job, corpus, [published]) if aligned else []
+    if aligned and not found:
+        return str(published)
+    # The name tells even if the record is lost. The rotation is not stored, so it takes the old model.
+    if published == part_name("model", "aligned", built, old):
+        aligned = True
+        if run.record(old) and not _damage(job, corpus, [old]):
+            _clear(job, corpus, found)
+            return aligned_model(job, old, built)
+    if aligned:
+        warn(
+            f"the aligned model of {run.name} is damaged, and the model that it was aligned to is lost: "
+            "the mended vectors have other axes, so rebuild what depends on them or restore a copy of the run"
+        )
+    return built
 
 
 def verify(job: Job, corpus: StoredCorpus, parts: Iterable[str]) -> None:

@@ -3,6 +3,7 @@ import pytest
 from scipy.linalg import orthogonal_procrustes
 
 import rsv_stream
+from rsv_stream.store.run import Run
 from tests.growth.runs import QUICK, assert_same, interrupt, train
 from tests.synthetic import sentences
 
@@ -37,3 +38,21 @@ def test_unaligned_vectors_are_never_published(first, texts, both, monkeypatch, 
     assert (rsv_stream.load(first).vectors == old.vectors).all()
     assert rsv(*command).status == 0
     assert_aligned(rsv_stream.load(first), both, *before)
+
+
+@pytest.mark.parametrize("lost", [None, "vectors/c.0.0", "zarr.json"])
+def test_verify_keeps_the_alignment(first, texts, lost):
+    before = rsv_stream.update(first, texts[1], align=True, **QUICK).vectors
+    if lost:
+        (first / Run(first).root()["model"] / lost).unlink()
+    assert train(None, first, verify=True).vectors.tobytes() == before.tobytes()
+    assert train(None, first, verify=True, dim=4).dim == 4
+
+
+def test_an_alignment_that_cannot_be_mended_is_not_lost_silently(first, texts, both, rsv):
+    rsv_stream.update(first, texts[1], align=True, **QUICK)
+    for part in ("model", "previous"):
+        (first / Run(first).root()[part] / "vectors/c.0.0").unlink()
+    result = rsv("train", "-o", first, "--verify", "--quiet", "--workers", 1)
+    assert result.status == 0 and "other axes" in result.err
+    assert_same(rsv_stream.load(first), both)
