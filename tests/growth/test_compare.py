@@ -11,20 +11,22 @@ from rsv_stream import RsvError
 from rsv_stream.method.change import aligned_cosines
 from tests.growth.runs import train
 
-SWAPPED = {"large": "government", "government": "large"}
 
-
-def test_a_change_planted_in_real_text_is_found(data, tmp_path, rsv):
+def test_most_changes_planted_in_real_text_are_found(data, tmp_path, rsv):
+    """The words are picked by rank alone, so some swaps are between words that behave alike."""
     with lzma.open(data / "corpus/enwiki-00.txt.xz", "rt", encoding="utf-8") as file:
         lines = file.readlines(8_000_000)
+    before = train(iter(lines[::2]), tmp_path / "a", dim=50)
+    planted = [word for word in before.words if word.isalpha()][100:600:25]
+    swapped = dict(zip(planted, reversed(planted), strict=True))
     changed = (
-        re.sub(r"\b(large|government)\b", lambda match: SWAPPED[match[0]], line) for line in lines[1::2]
+        re.sub(r"\w+", lambda word: swapped.get(word[0].lower(), word[0]), line) for line in lines[1::2]
     )
-    before, after = train(iter(lines[::2]), tmp_path / "a", dim=50), train(changed, tmp_path / "b", dim=50)
-    changes = rsv_stream.compare(before, after)
-    assert {change.word for change in changes[:5]} > set(SWAPPED)
-    old, new = next(change.neighbors for change in changes if change.word == "large")
-    assert "small" in old and not set(old) & set(new)
+    changes = rsv_stream.compare(before, train(changed, tmp_path / "b", dim=50), topn=len(planted))
+    found = [change for change in changes if change.word in planted]
+    assert len(found) >= len(planted) / 2  # 12 of these 20; chance would find fewer than one
+    old, new = found[0].neighbors
+    assert not set(old) & set(new)
     answer = json.loads(rsv("compare", tmp_path / "a", tmp_path / "b", "--json", "-n", 1).out)
     assert [each["word"] for each in answer] == [changes[0].word]
     shown = rsv("compare", tmp_path / "a", tmp_path / "b")
