@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -29,6 +30,7 @@ STAGES = {
     "svd": "model",
 }
 GB = 1e9
+ROUNDS = 3  # of one worker and two, in turn; the medians count
 CACHED_COPIES = 10  # a larger corpus is read from the disk
 
 
@@ -101,7 +103,8 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
 
 
 def workers(bench: Bench) -> None:
-    one, two = (bench.train(10, f"--workers {count}").seconds for count in (1, 2))
+    rounds = [[bench.train(10, f"--workers {count}").seconds for count in (1, 2)] for _ in range(ROUNDS)]
+    one, two = map(statistics.median, zip(*rounds, strict=True))
     with cluster(bench.work, 2) as address:
         spread = bench.train(10, f"--scheduler {address}").seconds
     cache(bench.corpus(10))

@@ -88,9 +88,13 @@ def gram(matrix: Array) -> Array:
     return np.asarray(matrix.T @ matrix)
 
 
-def r_factor(matrix: Array) -> Array:
-    """A small matrix with the same singular values and right singular vectors."""
-    return np.asarray(np.linalg.qr(np.asarray(matrix, np.float64), mode="r"))
+def root_of(gram_matrix: Array) -> Array:
+    """From AᵀA, a small matrix with the same singular values and right singular vectors as A.
+
+    Squaring halves the digits, so float64 keeps all that a float32 matrix has.
+    """
+    squares, vectors = np.linalg.eigh(gram_matrix)
+    return np.asarray(np.sqrt(np.maximum(squares, 0))[:, None] * vectors.T)
 
 
 def index_vectors(height: int, dim: int, seed: int) -> Array:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from rsv_stream.jit import kernel
+from rsv_stream.jit import kernel, subroutine
 from rsv_stream.method.transforms import Transform
 from rsv_stream.sparse import Array, Rows, offsets_of
 
@@ -99,13 +99,25 @@ class Objective:
         return self.candidate(family, anneal(lambda position: self(self.candidate(family, position)), seed))
 
 
+@subroutine
+def _first_not_below(values: Array, low: int, stop: int, edge: float) -> int:
+    """Steps double before they halve, since the next edge is seldom far."""
+    high, step = low, 1
+    while high < stop and values[high] < edge:
+        low, high, step = high + 1, min(high + step, stop), 2 * step
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[middle] < edge else (low, middle)
+    return low
+
+
 @kernel
 def _histograms(starts: Array, values: Array, words_below: Array, edges: Array, words: int) -> Array:
     histograms = np.zeros((len(edges), BINS))
     for dimension in range(len(edges)):
         at, stop, counted = starts[dimension], starts[dimension + 1], 0
         for number in range(BINS - 1):
-            at += np.searchsorted(values[at:stop], edges[dimension, number])
+            at = _first_not_below(values, at, stop, edges[dimension, number])
             below = words - (words_below[stop] - words_below[at])  # the zeros are below every edge
             histograms[dimension, number], counted = below - counted, below
         histograms[dimension, BINS - 1] = words - counted

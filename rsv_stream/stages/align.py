@@ -33,17 +33,24 @@ def refuse_unalignable(run: Run, settings: Settings) -> None:
         )
 
 
+def aligned_part(old: str, new: str) -> str:
+    return part_name("model", "aligned", new, old)
+
+
 def aligned_model(job: Job, old: str, new: str) -> str:
     """A part of its own, finished but not yet published: `new` stays what its name says."""
-    part = part_name("model", "aligned", new, old)
-    made = job.stage("align", part, lambda: _align(job, _Aligner(job.run, old, new, part)))
-    record = job.run.need(new)
-    seconds = record["stage_seconds"] | {"align": made["seconds"]}
-    job.run.write(part, record | {"aligned": True, "stage_seconds": seconds})
+    part, record = aligned_part(old, new), job.run.need(new) | {"aligned": True}
+
+    def make() -> Record:  # whole from its first writing, since a model being mended is the published one
+        _align(job, _Aligner(job.run, old, new, part))
+        return record
+
+    seconds = record["stage_seconds"] | {"align": job.stage("align", part, make)["seconds"]}
+    job.run.write(part, record | {"stage_seconds": seconds})
     return part
 
 
-def _align(job: Job, aligner: "_Aligner") -> Record:
+def _align(job: Job, aligner: "_Aligner") -> None:
     run, spans = job.run, list[Span]()
     for path in run.arrays_below(aligner.new):
         name, array = path.removeprefix(f"{aligner.new}/"), run.array(path)
@@ -58,7 +65,6 @@ def _align(job: Job, aligner: "_Aligner") -> Record:
     )
     rotation = job.tasks.fold(aligner.cross, vectors, operator.add, step, _rotation)
     job.tasks.map(partial(aligner.write, rotation), spans, step.alone())
-    return {}
 
 
 def _rotation(cross: Array) -> Array:

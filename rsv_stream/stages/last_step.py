@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rsv_stream.sparse import Array
 
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_NICENESS = 5  # the import fills the moments when a core is idle, and yet does not starve on a busy machine
 _helpers: "dict[int, subprocess.Popen[bytes]]" = {}  # by the process that started it: a fork has none
 _asking = threading.Lock()
 
@@ -31,7 +32,7 @@ def start_helper() -> None:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C is for the job; the helper ends when its input does
+            process_group=0,  # Ctrl-C is for the job; the helper ends when its input does
         )
 
 
@@ -46,6 +47,8 @@ def serve() -> None:
     """The helper's whole life."""
     import gc
 
+    with suppress(AttributeError, OSError):
+        os.nice(_NICENESS)
     gc.disable()  # collections would add a quarter to the import
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     import dask_ml.decomposition  # noqa: F401
@@ -58,21 +61,21 @@ def serve() -> None:
             answers.flush()
 
 
-def principal_axes(factors: "Array", dim: int, seed: int) -> "tuple[Array, Array]":
-    """The top right singular vectors, as columns, and the singular values of a sketch's stacked R factors."""
+def principal_axes(matrix: "Array", dim: int, seed: int) -> "tuple[Array, Array]":
+    """The top right singular vectors, as columns, and the singular values of a small matrix."""
     with _asking:
         if (helper := _helpers.get(os.getpid())) and helper.stdin and helper.stdout:
             try:
-                pickle.dump((factors, dim, seed), helper.stdin)
+                pickle.dump((matrix, dim, seed), helper.stdin)
                 helper.stdin.flush()
                 answer: tuple[Array, Array] = pickle.load(helper.stdout)
                 return answer
             except (OSError, EOFError, pickle.UnpicklingError):
                 _end_helper()  # whatever failed there will show here
-    return _decompose(factors, dim, seed)
+    return _decompose(matrix, dim, seed)
 
 
-def _decompose(factors: "Array", dim: int, seed: int) -> tuple[Any, Any]:
+def _decompose(matrix: "Array", dim: int, seed: int) -> tuple[Any, Any]:
     import dask.array
     import numpy as np
     from dask.base import compute
@@ -80,7 +83,7 @@ def _decompose(factors: "Array", dim: int, seed: int) -> tuple[Any, Any]:
     from threadpoolctl import threadpool_limits
 
     # dask-ml wants more columns than components, and at least as many rows as columns.
-    padded = np.pad(factors, ((0, factors.shape[1] + 1), (0, 1)))
+    padded = np.pad(matrix, ((0, matrix.shape[1] + 1), (0, 1)))
     # No power iterations: dask-ml does not orthogonalise between them, and its own ten extra columns
     # already span this sketch.
     svd = TruncatedSVD(dim, algorithm="randomized", n_iter=0, random_state=seed % 2**32, compute=False)

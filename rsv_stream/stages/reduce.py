@@ -40,9 +40,9 @@ def reduce(job: Job, passes: Passes) -> Projection:
         if settings.reduction == "random":
             return job.tasks.one(finder.write_index_vectors, passes.step("project").alone())
         progress = _find_range(job, passes, finder)
-        factor, finish = partial(finder.r_factor, progress), partial(finder.write_axes, progress)
+        gram, finish = partial(finder.gram, progress), partial(finder.write_axes, progress)
         record: Record = job.tasks.fold(
-            factor, passes.groups, _stacked, passes.step("svd, last step"), finish
+            gram, passes.groups, operator.add, passes.step("svd, last step"), finish
         )
         return record
 
@@ -63,11 +63,6 @@ def _find_range(job: Job, passes: Passes, finder: "_RangeFinder") -> Progress:
         make = partial(job.tasks.fold, trip, passes.groups, operator.add, step, renew)
         progress = Progress(**job.run.once(finder.key(progress.passes + 1), make))
     return progress
-
-
-def _stacked(first: Array, second: Array) -> Array:
-    """Two R factors as one, so that the stack stays small however many blocks there are."""
-    return reduction.r_factor(np.vstack([first, second]))
 
 
 class _HeldBasis:
@@ -156,16 +151,16 @@ class _RangeFinder:
         shift = shift[: self.settings.dim + reduction.FINAL_EXTRA]
         return basis[: -(-len(shift) // PANEL)], shift
 
-    def r_factor(self, progress: Progress, blocks: range) -> Array:
+    def gram(self, progress: Progress, blocks: range) -> Array:
         basis, shift = self._leading(progress)
         images = (products.project(rows, basis, shift) for _, rows in self.matrix.blocks(blocks))
-        return functools.reduce(_stacked, map(reduction.r_factor, images))
+        return functools.reduce(operator.add, (reduction.gram(image.astype(np.float64)) for image in images))
 
-    def write_axes(self, progress: Progress, factors: Array) -> Record:
+    def write_axes(self, progress: Progress, gram: Array) -> Record:
         basis, shift = self._leading(progress)
         _held.clear()
         dim, settings = self.settings.dim, self.settings
-        rotation, singular = principal_axes(factors, dim, settings.seed)
+        rotation, singular = principal_axes(reduction.root_of(gram), dim, settings.seed)
         means = 0 if settings.reduction == "hpca" else np.linalg.norm(self.matrix.means())
         if (rank := int((singular > _NEGLIGIBLE * max(singular[0], means)).sum())) < dim:
             raise RsvError(

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rsv_stream.errors import RsvError
 from rsv_stream.stages import holdings, memory
-from rsv_stream.stages.align import aligned_model
+from rsv_stream.stages.align import aligned_model, aligned_part
 from rsv_stream.stages.encode import encode_bundles
 from rsv_stream.stages.inputs import bundle, listing
 from rsv_stream.stages.job import Job, warn
@@ -15,7 +15,7 @@ from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredText
 from rsv_stream.store.locks import locked
-from rsv_stream.store.run import Run, part_name
+from rsv_stream.store.run import Run
 
 Result = TypeVar("Result")
 Output = tuple[str, list[str]]  # of one task: its key, and the groups or arrays that hold its data
@@ -60,7 +60,7 @@ def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str) -> str:
     if aligned and not found:
         return str(published)
     # The name tells even if the record is lost. The rotation is not stored, so it takes the old model.
-    if published == part_name("model", "aligned", built, old):
+    if published == aligned_part(old, built):
         aligned = True
         if run.record(old) and not _damage(job, corpus, [old]):
             _clear(job, corpus, found)

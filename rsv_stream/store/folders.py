@@ -6,8 +6,9 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 
 UNFINISHED = ".partial"
 
+_REMOVERS = 4
 _DRAFT = re.compile(r"\.[0-9a-f]{32}" + re.escape(UNFINISHED))
 # Keys come from a run's records too. With no `..`, drive or wildcard, none leads out of the run.
 _KEY = re.compile(r"(?:(?!\.\.?(?:/|$))[\w.-]+(?:/|$))*")
@@ -93,7 +95,7 @@ class LocalFolder:
     def remove(self, key: str) -> None:
         target = self._changeable(key)
         if target.is_dir() and not target.is_symlink():
-            shutil.rmtree(target, ignore_errors=True)
+            _remove_tree(target)
         else:
             self.remove_file(key)
 
@@ -118,6 +120,14 @@ class LocalFolder:
                 with suppress(FileNotFoundError):  # a writer may be at work
                     total += Path(parent, name).stat().st_size
         return total
+
+
+def _remove_tree(folder: Path) -> None:
+    """With several threads, since freeing a gigabyte of cached files keeps one busy for a second."""
+    remove = partial(shutil.rmtree, ignore_errors=True)
+    with suppress(OSError), ThreadPoolExecutor(_REMOVERS) as pool:
+        pool.map(remove, list(folder.iterdir()))
+    remove(folder)
 
 
 def _sync(path: Path) -> None:
