@@ -6,6 +6,7 @@ Each row's vectors and figures stay in the work folder, so a second run does onl
 """
 
 import argparse
+import hashlib
 import os
 import shutil
 import statistics
@@ -21,6 +22,7 @@ from peers import fasttext_command, gensim_command, glove_command, plain_command
 from quality_plot import plot
 from results import kept, markdown
 
+import rsv_stream
 from rsv_stream.model.files import open_vectors
 from rsv_stream.settings import PRESETS
 
@@ -64,6 +66,11 @@ def rows(min_count: int, glove: Path | None, only_dim: int | None) -> dict[str, 
         if glove:
             found[f"glove-{dim}"] = peer("GloVe", partial(glove_command, glove), 1 if dim == 50 else 10, dim)
     return found
+
+
+def _our_code() -> str:
+    sources = sorted(Path(rsv_stream.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
 
 
 def _forget_if_outdated(folder: Path, settings: list) -> None:
@@ -116,7 +123,7 @@ def table(results: list[dict]) -> str:
     def cells(result: dict) -> list:
         label = result["program"] + (f", window {result['window']}" if result["window"] else "")
         seconds, peak = result["seconds"], round(result["peak"] / 1e6)
-        ratio = f"{base[0] / seconds:.1f}" if base else None
+        ratio = f"{base[0] / seconds:.1f}" if len(base) == 1 else None
         return [label, f"{seconds:.1f}", ratio, peak, *(score(result, name) for name in columns)]
 
     header = [f"{results[0]['dim']} dimensions", "seconds", "× skip-gram's speed", "peak MB", *columns]
@@ -152,10 +159,11 @@ def arguments() -> tuple[argparse.Namespace, dict[str, Row]]:
 
 def main() -> None:
     args, chosen = arguments()
+    os.environ.pop("OPENBLAS_NUM_THREADS", None)  # every program may use both cores
     tokens, results = token_file(args.work, args.corpus), {}
     folders = {name: args.work / (f"{name}-at-{args.dim}" if args.dim else name) for name in chosen}
     for name, row in chosen.items():  # all timing comes first, so that scoring disturbs none of it
-        _forget_if_outdated(folders[name], [args.min_count, PRESETS.get(name)])
+        _forget_if_outdated(folders[name], [args.min_count, _our_code() if name in PRESETS else None])
         times = kept(folders[name] / "time.json", partial(timed, row, tokens, folders[name], args.runs))
         results[name] = {"program": row.program, "window": row.window, "dim": row.dim, **times}
     for name, row in () if args.time_only else chosen.items():

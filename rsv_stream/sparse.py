@@ -36,3 +36,9 @@ def stack(parts: Sequence[Rows]) -> Rows:
         np.concatenate([part.indices for part in parts]),
         np.concatenate([part.data for part in parts]),
     )
+
+
+def narrowed(rows: Rows) -> Rows:
+    """Counts take 32 bits where all of them fit."""
+    fits = rows.data.max(initial=0) < 2**32
+    return rows._replace(data=rows.data.astype(np.uint32, copy=False)) if fits else rows

@@ -39,7 +39,8 @@ def aligned_part(old: str, new: str) -> str:
 
 def aligned_model(job: Job, old: str, new: str) -> str:
     """A part of its own, finished but not yet published: `new` stays what its name says."""
-    part, record = aligned_part(old, new), job.run.need(new) | {"aligned": True}
+    part = aligned_part(old, new)
+    record: Record = job.run.need(new) | {"aligned": True}
 
     def make() -> Record:  # whole from its first writing, since a model being mended is the published one
         _align(job, _Aligner(job.run, old, new, part))

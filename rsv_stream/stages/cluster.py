@@ -1,6 +1,7 @@
 """Runs tasks on a dask.distributed cluster, within each worker's own memory limit."""
 
 import asyncio
+import dataclasses
 import functools
 import uuid
 from collections.abc import Callable, Iterator
@@ -77,7 +78,8 @@ class ClusterTasks(Tasks):
 
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
         topic = f"rsv-{uuid.uuid4().hex}"
-        work = graph(functools.partial(hosted, self._admission, topic, step.memory))
+        needs = dataclasses.replace(step, sizes=None)  # it travels with every task
+        work = graph(functools.partial(hosted, self._admission, topic, needs, count))
         with self._connected():
             self.client.subscribe_topic(topic, lambda event: advance(event[1]))
             future = self.client.compute(work, optimize_graph=False)

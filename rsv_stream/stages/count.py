@@ -4,24 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Self
-
-import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method import blocks, counting, subsampling
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
-from rsv_stream.method.merging import add_rows
 from rsv_stream.settings import Settings
-from rsv_stream.sparse import Array, Rows, offsets_of, stack
+from rsv_stream.sparse import Array, Rows, narrowed, stack
 from rsv_stream.stages import memory
 from rsv_stream.stages.inputs import listing
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
+from rsv_stream.stages.partial_counts import merged
 from rsv_stream.stages.streams import Passage, passages, read_stream
 from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.stages.vocabulary import Vocabulary
-from rsv_stream.store.arrays import StoredArray
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Record, Run, part_name
@@ -115,12 +111,12 @@ class _Counter:
         return self.run.once(key, lambda: self._write_pieces(key, 0, self._counted(passage)))
 
     def merge_to_pieces(self, merge: Merge) -> Record:
-        return self.run.once(
-            merge.key, lambda: self._write_pieces(merge.key, merge.start, self._merged(merge))
-        )
+        parts = merged(self.run, merge, self.contexts.size)
+        return self.run.once(merge.key, lambda: self._write_pieces(merge.key, merge.start, parts))
 
     def merge_to_block(self, merge: Merge) -> Record:
-        return self.run.record(merge.key) or self._write(merge.key, stack(list(self._merged(merge))))
+        parts = merged(self.run, merge, self.contexts.size)
+        return self.run.record(merge.key) or self._write(merge.key, stack(list(parts)))
 
     def _counted(self, passage: Passage) -> Iterator[Rows]:
         words = self.run.read(f"{self.vocabulary}/words")
@@ -130,70 +126,15 @@ class _Counter:
             stream, own = subsampling.subsample(stream, own, thresholds, self.thinning[1], self.contexts)
         return counting.count(stream, own, self.contexts, memory.PIECE_ENTRIES, heads)
 
-    def _merged(self, merge: Merge) -> Iterator[Rows]:
-        """The task's words, in as many parts as it takes to keep their inputs within bounds."""
-        sizes = np.zeros((len(merge.inputs), merge.stop - merge.start), np.int64)
-        inputs = [
-            _Input.open(self.run, piece, merge, row)
-            for series, row in zip(merge.inputs, sizes, strict=True)
-            for piece in series
-        ]
-        for low, high in pairwise(blocks.cut(sizes.sum(axis=0), memory.MERGE_ENTRIES, blocks.MOST_WORDS)):
-            yield self._summed(inputs, sizes[:, low:high], low, high)
-
-    def _summed(self, inputs: Sequence["_Input"], sizes: Array, low: int, high: int) -> Rows:
-        offsets, filled = offsets_of(sizes.ravel()), 0
-        kind = np.result_type(*(each.data.dtype for each in inputs))
-        indices, data = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], kind)
-        for each in inputs:
-            first, last = each.entries(low, high)
-            place = slice(filled, filled := filled + last - first)
-            each.indices.read_into(indices[place], first)
-            each.data.read_into(data[place], first)
-        indptrs = offsets[np.arange(len(sizes))[:, None] * (high - low) + np.arange(high - low + 1)]
-        return _narrowed(add_rows(indptrs, indices, data, self.contexts.size))
-
     def _write_pieces(self, key: str, start: int, parts: Iterator[Rows]) -> Record:
         pieces = []
         for rows in parts:
             advance(0)  # a chance to stop
             pieces.append(Piece(f"{key}/{start}", start, start + rows.height, len(rows.data)))
-            self._write(pieces[-1].key, _narrowed(rows))
+            self._write(pieces[-1].key, narrowed(rows))
             start += rows.height
             del rows  # or it would stay in memory while the next is made
         return {"pieces": pieces}
 
     def _write(self, key: str, rows: Rows) -> Record:
         return self.run.write_rows(key, rows, self.contexts.size, {"entries": len(rows.data)})
-
-
-@dataclass(frozen=True)
-class _Input:
-    """What a merge needs of one piece. Words are counted from the merge's first."""
-
-    indices: StoredArray
-    data: StoredArray
-    first_entry: int
-    first_word: int
-    sizes: Array  # of its rows from that word on
-
-    @classmethod
-    def open(cls, run: Run, piece: Piece, merge: Merge, series_sizes: Array) -> Self:
-        """Also fills in the piece's stretch of its series' row sizes."""
-        start, stop = max(piece.start, merge.start), min(piece.stop, merge.stop)
-        indptr = run.read(f"{piece.key}/indptr", start - piece.start, stop - piece.start + 1)
-        sizes = series_sizes[start - merge.start : stop - merge.start]
-        sizes[:] = np.diff(indptr)
-        arrays = run.array(f"{piece.key}/indices"), run.array(f"{piece.key}/data")
-        return cls(*arrays, int(indptr[0]), start - merge.start, sizes)
-
-    def entries(self, low: int, high: int) -> tuple[int, int]:
-        """Where those of these words begin and end."""
-        first, last = (int(self.sizes[: max(0, word - self.first_word)].sum()) for word in (low, high))
-        return self.first_entry + first, self.first_entry + last
-
-
-def _narrowed(rows: Rows) -> Rows:
-    """Counts take 32 bits where all of them fit."""
-    fits = rows.data.max(initial=0) < 2**32
-    return rows._replace(data=rows.data.astype(np.uint32, copy=False)) if fits else rows

@@ -124,9 +124,10 @@ def _scaled(
     work = _SECONDS_PER_TOKEN * tokens + _SECONDS_PER_PAIR * pairs + _SECONDS_PER_MERGED * sum(merged)
     work += entries * (_SECONDS_PER_ENTRY + _SECONDS_PER_PRODUCT * sketch_width(settings.dim, selected))
     count = max(shards, memory.TASKS_AT_START)
-    peak = max(
+    peaks = [
         memory.peak(step, count, tasks.at_once(step, count)) for step in memory.least_steps(settings, words)
-    )
+    ]
+    peak = max(*peaks, *(kept_too for kept_too in map(memory.with_slack, peaks) if kept_too <= tasks.budget))
     seconds = _START_SECONDS + reading + work / tasks.workers
     disk = int(kept + max(partial_counts, sketches)), int(kept)
     return Estimate(

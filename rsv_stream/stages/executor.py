@@ -30,14 +30,12 @@ def executor(settings: Settings) -> Iterator[Tasks]:
         else:
             client = opened.enter_context(_connect(settings.scheduler))
         if client is None:
-            tasks: Tasks = ThreadTasks(workers, budget, settings.quiet)
+            opened.callback(allocator.release_freed)
+            yield ThreadTasks(workers, budget, settings.quiet)
         else:
             from rsv_stream.stages.cluster import ClusterTasks
 
-            tasks = ClusterTasks(client, settings.quiet)
-        yield tasks
-        with suppress(RsvError):  # the work is done, even if the scheduler has just gone
-            tasks.everywhere(allocator.release_freed)
+            yield ClusterTasks(client, settings.quiet)
 
 
 def _current_client() -> Any:

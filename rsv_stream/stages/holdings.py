@@ -26,6 +26,11 @@ def model_record(run: Run) -> Record:
     return (part and run.record(part)) or {}
 
 
+def method_record(run: Run) -> Record:
+    """The model's `settings` and `wordlist`. The root repeats them, so that they outlive damage to it."""
+    return model_record(run) or run.root().get("method", {})
+
+
 def held_corpus(run: Run) -> StoredCorpus | None:
     part = run.root().get("corpus")
     if part and run.record(part) is None:
@@ -98,7 +103,8 @@ def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
         run.folder.flush(part)
     previous = root.get("previous") if root.get("model") == model else root.get("model")
     job.check_lock()
-    run.publish(corpus=corpus.part, model=model, previous=previous)
+    method = {name: run.need(model)[name] for name in ("settings", "wordlist")}
+    run.publish(corpus=corpus.part, model=model, previous=previous, method=method)
     sweep(run, corpus)
 
 

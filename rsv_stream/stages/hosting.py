@@ -11,11 +11,13 @@ from threadpoolctl import ThreadpoolController
 
 from rsv_stream.errors import RsvError
 from rsv_stream.stages import allocator, memory
-from rsv_stream.stages.tasks import Advance
+from rsv_stream.stages.tasks import Advance, Step
 from rsv_stream.version import VERSION
 
 USABLE = 0.8  # a Dask worker pauses at this share of its limit
+_UNSPILLED = 0.6  # and from this share on it moves results to disk
 _REPORT_EVERY_SECONDS = 0.5
+_IDLE_SECONDS = 2  # after which a worker gives back the memory that it kept
 
 
 def refuse_other_version(place: str, theirs: str | None, ours: str) -> None:
@@ -49,6 +51,7 @@ class _Room:
     def __init__(self) -> None:
         self.reserved, self.tasks, self.changed = 0, 0, threading.Condition()
         self.blas, self.limited = ThreadpoolController(), ExitStack()
+        self.idle = threading.Timer(_IDLE_SECONDS, allocator.release_freed)
 
     @contextmanager
     def reserve(self, needed: int, room: float) -> Iterator[None]:
@@ -56,6 +59,7 @@ class _Room:
             self.changed.wait_for(lambda: not self.tasks or self.reserved + needed <= room)
             # One BLAS thread fixes the order of its sums. The worker may be shared, so only while we run.
             if not self.tasks:
+                self.idle.cancel()
                 self.limited.enter_context(self.blas.limit(limits=1))
             self.reserved, self.tasks = self.reserved + needed, self.tasks + 1
         try:
@@ -65,6 +69,9 @@ class _Room:
                 self.reserved, self.tasks = self.reserved - needed, self.tasks - 1
                 if not self.tasks:
                     self.limited.close()
+                    self.idle = threading.Timer(_IDLE_SECONDS, allocator.release_freed)
+                    self.idle.daemon = True
+                    self.idle.start()
                 self.changed.notify_all()
 
 
@@ -72,7 +79,7 @@ _room = _Room()
 
 
 @contextmanager
-def hosted(admission: Admission, topic: str, needed: int) -> Iterator[Advance]:
+def hosted(admission: Admission, topic: str, step: Step, count: int) -> Iterator[Advance]:
     worker = distributed.get_worker()
     admission.check(worker.address)
     key, unsent, sent_at = worker.get_current_task(), 0.0, time.monotonic()
@@ -88,8 +95,9 @@ def hosted(admission: Admission, topic: str, needed: int) -> Iterator[Advance]:
             unsent, sent_at = 0.0, time.monotonic()
 
     limit = worker.memory_manager.memory_limit or float("inf")
-    allocator.suit(memory.BASELINE + worker.state.nthreads * needed, limit * USABLE)
-    with _room.reserve(needed, limit * USABLE - memory.BASELINE):
+    with _room.reserve(step.memory, limit * USABLE - memory.BASELINE):
+        # Its threads live on, so no other can take over their heaps.
+        allocator.suit(memory.peak(step, count, worker.state.nthreads), limit * _UNSPILLED, threads=0)
         yield report
     if unsent:
         worker.log_event(topic, unsent)

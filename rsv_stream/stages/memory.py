@@ -64,6 +64,10 @@ def weighing(entries: int, contexts: Contexts) -> int:
     return 32 * entries + 32 * contexts.size + _BUFFERS
 
 
+def verifying(read_at_once: int) -> int:
+    return read_at_once + _BUFFERS
+
+
 def sample(settings: Settings, words: int) -> int:
     """The distinct values of 100 dimensions, in all partial sums together, since those share no word.
 

@@ -11,12 +11,12 @@ from rsv_stream.model.model import Model
 from rsv_stream.settings import Settings, flag
 from rsv_stream.stages import holdings, memory
 from rsv_stream.stages.count import refuse_unparsed
+from rsv_stream.stages.finishing import finish
 from rsv_stream.stages.inputs import listing
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.recorded import recorded_method
+from rsv_stream.stages.recorded import recorded_method, refuse_other_tokens
 from rsv_stream.stages.tasks import Step, advance
-from rsv_stream.stages.train import finish, refuse_other_tokens
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment
 from rsv_stream.store.run import Run
 

@@ -106,7 +106,7 @@ def plan_level(
     ]
     return [
         [
-            Merge.of(f"{part}/merge-{number:06}-{start}", start, stop, group)
+            Merge.of(f"{part}/merge-{number:06}-{start}-{stop}", start, stop, group)
             for start, stop in pairwise(edges(group, 1 / count))
         ]
         for number, group in enumerate(groups)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rsv_stream.settings import PRESETS, Settings
+from rsv_stream.errors import RsvError
+from rsv_stream.settings import PRESETS, Settings, flag
+from rsv_stream.stages import holdings
 from rsv_stream.stages.vocabulary import read_wordlist, store_wordlist
 from rsv_stream.store.run import Run
 from rsv_stream.store.words import unpack
@@ -21,7 +23,7 @@ class Method:
 def recorded_method(run: Run, tokens: dict[str, Any], given: dict[str, Any]) -> Method:
     """The given settings over those of the run's model, if it has one. What was automatic stays so."""
     model = run.root().get("model")
-    record = run.need(model) if model else {}
+    record = (holdings.method_record(run) or run.need(model)) if model else {}
     method = Settings().group("method")  # a run must not slip in others, such as a reader or a scheduler
     recorded = {name: value for name, value in record.get("settings", {}).items() if name in method}
     settings = Settings.of(_still_meant(recorded, given) | given | tokens)
@@ -29,6 +31,15 @@ def recorded_method(run: Run, tokens: dict[str, Any], given: dict[str, Any]) -> 
         return Method(settings, read_wordlist(settings))
     wordlist = record.get("wordlist")  # the file that it came from may be gone
     return Method(settings, unpack(run.read(f"{wordlist}/words")) if wordlist else None)
+
+
+def refuse_other_tokens(stored: dict[str, Any], given: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if stored[name] != value:
+            raise RsvError(
+                f"the run's text was tokenised with {flag(name)} set to {stored[name]}, not {value}: "
+                "to change that, train from the corpus again"
+            )
 
 
 def _still_meant(recorded: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from rsv_stream.stages.encode import encode_bundles
 from rsv_stream.stages.inputs import bundle, listing
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.tasks import Step, advance
-from rsv_stream.store.arrays import DamageError
+from rsv_stream.store.arrays import CHUNK_BYTES, DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredText
 from rsv_stream.store.locks import locked
 from rsv_stream.store.run import Run
@@ -112,7 +112,12 @@ def _damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[Damage
             outputs += _shards(texts[part])
         elif not part.startswith(("text-", *_GIVEN, *_SCRATCH)) and run.record(part) is not None:
             outputs += [(part, [f"{part}/{name}"]) for name in run.members(part)]
-    step = Step("verify", memory.tallying(), [1] * len(outputs) if job.settings.verify else None, "pieces")
+    step = Step(
+        "verify",
+        memory.verifying(_CHUNKS_AT_ONCE * CHUNK_BYTES),
+        [1] * len(outputs) if job.settings.verify else None,
+        "pieces",
+    )
     return [damage for damage in job.tasks.map(partial(_damage_in, run), outputs, step) if damage]
 
 

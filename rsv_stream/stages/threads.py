@@ -27,7 +27,7 @@ class ThreadTasks(Tasks):
 
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
         abandoned, at_once = threading.Event(), self.at_once(step, count)
-        allocator.suit(memory.peak(step, count, at_once), self.budget)
+        allocator.suit(memory.peak(step, count, at_once), self.budget, at_once)
 
         def report(amount: float) -> None:
             if abandoned.is_set():

@@ -3,22 +3,20 @@
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
 from rsv_stream.settings import Settings, flag
 from rsv_stream.stages import holdings
-from rsv_stream.stages.build import build_model
 from rsv_stream.stages.encode import encode_inputs
+from rsv_stream.stages.finishing import finish
 from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.progress import amount
-from rsv_stream.stages.recorded import Method, recorded_method
-from rsv_stream.stages.repair import restore_root, sound_model, verify
+from rsv_stream.stages.recorded import Method, recorded_method, refuse_other_tokens
+from rsv_stream.stages.repair import restore_root
 from rsv_stream.stages.vocabulary import read_wordlist
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
@@ -58,7 +56,7 @@ def _for_stored_text(run: Run, asked: Settings, given: dict[str, Any]) -> Method
     refuse_other_tokens(
         held.settings, {name: getattr(asked, name) for name in held.settings if name in given}
     )
-    if asked.verify and holdings.model_record(run):  # mend the model that is there, not make another
+    if asked.verify and holdings.method_record(run):  # mend the model that is there, not make another
         return recorded_method(run, held.settings, given)
     return Method(dataclasses.replace(asked, **held.settings), read_wordlist(asked))
 
@@ -67,15 +65,6 @@ def _warn_of_idle_flags(held: StoredCorpus, given: dict[str, Any]) -> None:
     idle = [flag(name) for name in given if any(text.settings[name] != given[name] for text in held.texts)]
     if idle:
         warn(f"ignoring {listing(idle)}: the run's text is already read. Name the corpus to read it again")
-
-
-def refuse_other_tokens(stored: dict[str, Any], given: dict[str, Any]) -> None:
-    for name, value in given.items():
-        if stored[name] != value:
-            raise RsvError(
-                f"the run's text was tokenised with {flag(name)} set to {stored[name]}, not {value}: "
-                "to change that, train from the corpus again"
-            )
 
 
 def _read(job: Job, inputs: Inputs) -> StoredCorpus:
@@ -110,28 +99,3 @@ def _warn_of_odd_sources(corpus: StoredCorpus) -> None:
         warn(f"some files hold the same text, and each copy counts: {listing(repeated)}")
     if empty := [source.name for source in corpus.sources if not source.tokens]:
         warn(f"there is no text in {listing(empty)}")
-
-
-def finish(
-    job: Job, corpus: StoredCorpus, wordlist: str | None, then: Callable[[str], str] | None = None
-) -> Model:
-    """Build the model of this text, and make it the run's; or the model that `then` makes of it."""
-    run = job.run
-    if job.settings.verify:
-        verify(job, corpus, run.parts())
-    part = sound_model(job, corpus, lambda: build_model(job, corpus, wordlist))
-    part = then(part) if then else part
-    holdings.publish_model(job, corpus, part)
-    _summarise(job, run.need(part))
-    return Model(run)
-
-
-def _summarise(job: Job, record: dict[str, Any]) -> None:
-    theta = f", {record['transform']['family']} θ = {record['theta']:.3g}" if record["theta"] else ""
-    job.say(
-        f"{job.run.name}: {record['words']:,} words × {record['dim']} dimensions from "
-        f"{amount(record['tokens'], 'tokens')} (minimum count {record['min_count']}, "
-        f"{record['contexts']:,} contexts{theta})"
-    )
-    if record["skipped"]:
-        warn(f"skipped {record['skipped']:,} bad records or files, such as: {record['problems'][0]}")

@@ -13,11 +13,11 @@ from rsv_stream.stages.additions import Additions, read_additions, without_outda
 from rsv_stream.stages.align import aligned_model, refuse_unalignable
 from rsv_stream.stages.count import refuse_unparsed
 from rsv_stream.stages.encode import plan
+from rsv_stream.stages.finishing import finish
 from rsv_stream.stages.inputs import Inputs, bundles, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.recorded import recorded_method
-from rsv_stream.stages.train import finish, refuse_other_tokens
+from rsv_stream.stages.recorded import recorded_method, refuse_other_tokens
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
 

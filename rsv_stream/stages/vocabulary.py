@@ -95,7 +95,8 @@ def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) 
     tree = MergeTree(job, ("types", keys), len(leaves), lambda _: leaves, partition_edges, merge, _step)
     top, scratch = tree.top(), part_name("partial", part, keys)
     merges = [
-        Merge.of(f"{scratch}/{start}", start, stop, top) for start, stop in pairwise(partition_edges(top))
+        Merge.of(f"{scratch}/{start}-{stop}", start, stop, top)
+        for start, stop in pairwise(partition_edges(top))
     ]
     records = job.tasks.map(partial(_tally, job.run, rule), merges, _step(merges))
     kept = [piece for record in records for piece in pieces_of(record)]

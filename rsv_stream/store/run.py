@@ -83,7 +83,7 @@ class Run:
         is_later = isinstance(root.get("version"), int) and root["version"] > FORMAT_VERSION  # its own rules
         return root if is_later or checksum in (None, _digest(root)) else {}
 
-    def publish(self, kind: str = "run", **parts: str | None) -> None:
+    def publish(self, kind: str = "run", **parts: str | Record | None) -> None:
         """Point the root at finished parts, in one atomic write."""
         root = {**self.root(), "format": "rsv-stream", "version": FORMAT_VERSION, "kind": kind, **parts}
         self._write_attributes("", {**root, "checksum": _digest(root)}, durable=True)

@@ -36,9 +36,16 @@ def test_the_compose_job_trains_through_the_scheduler_and_s3(compose, client, s3
     assert not any(secret in logs for secret in KEYS.values())
 
 
-def test_threads_and_a_cluster_agree_bit_for_bit(finished, tmp_path, small_tasks, compose, client):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"context": "window", "window": 3, "theta": "auto"},
+        {"preset": "semantic", "subsample": 0.01, "theta": "auto"},
+        {"preset": "syntactic", "theta": "auto"},
+    ],
+)
+def test_threads_and_a_cluster_agree_bit_for_bit(finished, tmp_path, small_tasks, compose, client, settings):
     """The workers do not share `small_tasks`, so their pieces differ too."""
-    settings = {"context": "window", "window": 3, "theta": "auto"}
     train(finished.corpus, tmp_path / "one", **settings, memory="900MB")
     train(finished.corpus, tmp_path / "many", **settings, memory="64GB", workers=5)
     train(finished.corpus, tmp_path / "cluster", **settings, scheduler=compose.scheduler)

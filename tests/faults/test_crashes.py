@@ -13,7 +13,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.stages import tasks, vectors
+from rsv_stream.stages import memory, tasks, vectors
 from rsv_stream.store import arrays
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
@@ -208,3 +208,20 @@ def test_ctrl_c_ends_a_shard_that_would_never_end(finished, tmp_path, monkeypatc
     assert (job.returncode, message.count("\n")) == (130, 1), message
     train(finished.corpus, tmp_path / "run")
     assert contents(tmp_path / "run") == finished.model
+
+
+@pytest.mark.parametrize("stopped_at", ["/merge-000001-", "vocabulary-"])
+def test_a_job_goes_on_with_tasks_of_another_size(finished, tmp_path, small_tasks, monkeypatch, stopped_at):
+    """As after an upgrade: what was summed for one stretch of keys must not pass for a longer one."""
+
+    def stop(verb, key):
+        if stopped_at in key:
+            raise KeyboardInterrupt
+
+    train(finished.corpus, tmp_path / "whole")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        watch(patch, stop)
+        patch.setattr(memory, "PARTITION_TYPES", 100)
+        train(finished.corpus, tmp_path / "resumed")
+    train(finished.corpus, tmp_path / "resumed")
+    assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")

@@ -45,7 +45,7 @@ def test_verify_keeps_the_alignment(first, texts, lost):
     before = rsv_stream.update(first, texts[1], align=True, **QUICK).vectors
     if lost:
         (first / Run(first).root()["model"] / lost).unlink()
-    assert train(None, first, verify=True).vectors.tobytes() == before.tobytes()
+    assert rsv_stream.train(None, first, verify=True, quiet=True).vectors.tobytes() == before.tobytes()
     assert train(None, first, verify=True, dim=4).dim == 4
 
 

@@ -28,15 +28,15 @@ def status(field):
 
 
 def measured(tasks, step, count, *rest):
-    projected = memory.peak(step, count, tasks.at_once(step, count))
+    budget, projected = tasks.budget, memory.peak(step, count, tasks.at_once(step, count))
     if keeping:  # the least budget under which freed memory is kept, which lasts from step to step
-        tasks.budget = projected = max(memory.with_slack(projected), *limits)
-        limits.append(projected)
+        limits.append(projected := max(memory.with_slack(projected), *limits))
     else:
-        tasks.budget = projected
         allocator.release_freed()
+    tasks.budget = projected
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, result = status("VmRSS"), compute(tasks, step, count, *rest)
+    tasks.budget = budget
     print(
         json.dumps({"label": step.label, "before": before, "real": status("VmHWM"), "projected": projected})
     )

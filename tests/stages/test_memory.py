@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import platform
 import re
 import subprocess
 import sys
@@ -23,7 +24,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peaks from /pr
 
 def measured_steps(corpus, folder, *flags, **settings):
     """Kernels are compiled first, on a little of the same text: that takes memory once in their life."""
-    settings |= {"format": "tokens", "workers": 1}
+    settings = {"format": "tokens", "workers": 1, **settings}
     with corpus.open("rb") as file:
         (folder / "start").write_bytes(b"".join(file.readlines(200_000)))
     rsv_stream.train(
@@ -61,7 +62,33 @@ def test_projections_hold_on_real_text_with_wide_windows(real_text, tmp_path):
 
 @linux
 def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(real_text, tmp_path):
-    assert_projected(measured_steps(real_text, tmp_path, "--keeping", preset="syntactic", min_count=20))
+    assert_projected(
+        measured_steps(
+            real_text, tmp_path, "--keeping", preset="syntactic", min_count=20, workers=4, shard_size="8MB"
+        )
+    )
+
+
+_KEEP_AND_RELEASE = """
+import threading, numpy, psutil
+from rsv_stream.stages import allocator
+def fill():
+    array = numpy.ones(50_000_000, numpy.uint8)
+    together.wait()
+resident, together = lambda: psutil.Process().memory_info().rss, threading.Barrier(4)
+before, threads = resident(), [threading.Thread(target=fill) for _ in range(4)]
+allocator.suit(0, float("inf"), len(threads))
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+kept = resident() - before
+allocator.release_freed()
+print(kept, resident() - before)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="sets glibc's options")
+def test_what_threads_kept_goes_back_to_the_system():
+    kept, left = map(int, subprocess.check_output([sys.executable, "-c", _KEEP_AND_RELEASE]).split())
+    assert kept > 190 * memory.MB and left < 20 * memory.MB
 
 
 @linux

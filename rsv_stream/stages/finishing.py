@@ -1,0 +1,37 @@
+"""The end that training, updating and merging share: build the model, check it, and publish it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rsv_stream.model.model import Model
+from rsv_stream.stages import holdings
+from rsv_stream.stages.build import build_model
+from rsv_stream.stages.job import Job, warn
+from rsv_stream.stages.progress import amount
+from rsv_stream.stages.repair import sound_model, verify
+from rsv_stream.store.corpus import StoredCorpus
+
+
+def finish(
+    job: Job, corpus: StoredCorpus, wordlist: str | None, then: Callable[[str], str] | None = None
+) -> Model:
+    """Build the model of this text, and make it the run's; or the model that `then` makes of it."""
+    run = job.run
+    if job.settings.verify:
+        verify(job, corpus, run.parts())
+    part = sound_model(job, corpus, lambda: build_model(job, corpus, wordlist))
+    part = then(part) if then else part
+    holdings.publish_model(job, corpus, part)
+    _summarise(job, run.need(part))
+    return Model(run)
+
+
+def _summarise(job: Job, record: dict[str, Any]) -> None:
+    theta = f", {record['transform']['family']} θ = {record['theta']:.3g}" if record["theta"] else ""
+    job.say(
+        f"{job.run.name}: {record['words']:,} words × {record['dim']} dimensions from "
+        f"{amount(record['tokens'], 'tokens')} (minimum count {record['min_count']}, "
+        f"{record['contexts']:,} contexts{theta})"
+    )
+    if record["skipped"]:
+        warn(f"skipped {record['skipped']:,} bad records or files, such as: {record['problems'][0]}")
