@@ -15,7 +15,7 @@ import psutil
 RSV = [sys.executable, "-m", "rsv_stream"]
 DATA = Path(os.environ.get("RSV_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 CORES = 2
-_SAMPLE_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.1
 
 # A child's recorded peak starts at its parent's, so a small process stands between this one and the command.
 _LAUNCHER = """
@@ -61,10 +61,16 @@ def measure(
         return Measurement(float(seconds), max(peak, int(largest)), output.read_text())
 
 
+def _descendants(process: psutil.Process) -> list[psutil.Process]:
+    """psutil would read every process of the machine, and take that time from the command's cores."""
+    lists = list(Path(f"/proc/{process.pid}/task").glob("*/children"))
+    if not lists:
+        return process.children(recursive=True)
+    children = [psutil.Process(int(pid)) for file in lists for pid in file.read_text().split()]
+    return [each for child in children for each in (child, *_descendants(child))]
+
+
 def _resident(launcher: int) -> int:
-    total = 0
-    with suppress(psutil.Error):
-        for process in psutil.Process(launcher).children(recursive=True):
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-    return total
+    with suppress(psutil.Error, OSError):  # one has just ended
+        return sum(process.memory_info().rss for process in _descendants(psutil.Process(launcher)))
+    return 0

@@ -20,6 +20,8 @@ from measure import RSV, Measurement, measure
 from peers import token_file
 from synthetic import grown
 
+from rsv_stream.stages.memory import default_budget
+
 # Each stage, and the part whose record it writes last.
 STAGES = {
     "read": "corpus",
@@ -91,7 +93,8 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
         "--dashboard-address",
         "127.0.0.1:0",
     ]
-    worker = [*dask, "worker", *local, "--nthreads", "1", "--memory-limit", "2GB"]
+    limit = str(default_budget() // workers)  # together what the local run has
+    worker = [*dask, "worker", *local, "--nthreads", "1", "--memory-limit", limit]
     with ExitStack() as running:
         for command in ([*dask, "scheduler", *local, "--port", "0"], *[worker] * workers):
             process = running.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))

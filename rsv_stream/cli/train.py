@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> None:
     else:
         from rsv_stream.stages.last_step import start_helper
 
-        if "scheduler" not in (settings := given_settings(args)):
-            start_helper()  # ahead of the next import, during which a core would be idle
+        settings = given_settings(args)
+        start_helper()  # ahead of the next import, during which a core would be idle
         from rsv_stream.stages.train import train
 
         train(args.corpus or None, args.output, **settings)

@@ -7,11 +7,12 @@ from contextlib import suppress
 
 from rsv_stream.stages import memory
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -2, -3, -4
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -2, -3, -4, -8
 # Chunks are reused, and larger arrays are unmapped. Left alone, glibc keeps 64 MB and more for each thread.
 _FRUGAL = {_M_MMAP_MAX: 65_536, _M_MMAP_THRESHOLD: 4 << 20, _M_TRIM_THRESHOLD: 12 << 20, _M_TOP_PAD: 1 << 17}
-# A thread's heap is 64 MiB, and only a larger pad keeps an empty one.
-_KEEPING = {_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 1 << 30, _M_TOP_PAD: 65 << 20}
+# New threads share one heap, so that each can reuse what any has freed. An older thread has heaps of 64 MiB,
+# and only a larger pad keeps an empty one.
+_KEEPING = {_M_ARENA_MAX: 1, _M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 1 << 30, _M_TOP_PAD: 65 << 20}
 
 _keepers = 0  # the most threads that have kept memory since it was last given back
 

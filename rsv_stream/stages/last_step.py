@@ -1,12 +1,13 @@
 """The SVD's last step, which dask-ml does.
 
-Importing dask-ml takes seconds and holds the GIL, which would stall a local job's threads. So a helper
-process imports it while the job works, and stays for later jobs, as the import would.
+Importing dask-ml takes seconds and holds the GIL, which would stall a job's threads. So a helper process
+of the client imports it in the moments when a core is idle, and stays for later jobs, as the import would.
 """
 
 import atexit
 import os
 import pickle
+import select
 import subprocess
 import sys
 import threading
@@ -17,8 +18,11 @@ if TYPE_CHECKING:
     from rsv_stream.sparse import Array
 
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-_NICENESS = 5  # the import fills the moments when a core is idle, and yet does not starve on a busy machine
+_READY = b"."
+_LOWEST_PRIORITY = 19
+_LOOK_SECONDS, _STARVED_SHARE = 0.5, 0.3
 _helpers: "dict[int, subprocess.Popen[bytes]]" = {}  # by the process that started it: a fork has none
+_ready: "set[subprocess.Popen[bytes]]" = set()
 _asking = threading.Lock()
 
 
@@ -45,33 +49,57 @@ def _end_helper() -> None:
 
 def serve() -> None:
     """The helper's whole life."""
-    import gc
-
-    with suppress(AttributeError, OSError):
-        os.nice(_NICENESS)
-    gc.disable()  # collections would add a quarter to the import
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    import dask_ml.decomposition  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
+    importing = threading.Thread(target=_import_when_idle)
+    importing.start()
+    importing.join()
+    answers.write(_READY)
+    answers.flush()
     with suppress(EOFError):
         while True:
             pickle.dump(_decompose(*pickle.load(sys.stdin.buffer)), answers)
             answers.flush()
 
 
+def _import_when_idle() -> None:
+    import gc
+
+    if sys.platform == "linux":  # where a priority is a thread's own
+        with suppress(OSError):
+            os.nice(_LOWEST_PRIORITY)
+    gc.disable()  # collections would add a quarter to the import
+    import dask_ml.decomposition  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+
+
+def _becomes_ready(helper: "subprocess.Popen[bytes]") -> bool:
+    """Waits for its import, unless other programs leave it no idle core."""
+    import psutil
+
+    assert helper.stdout
+    with suppress(psutil.Error):
+        process = psutil.Process(helper.pid)
+        process.cpu_percent()
+        while sys.platform == "linux" and not select.select([helper.stdout], [], [], _LOOK_SECONDS)[0]:
+            if process.cpu_percent() < 100 * _STARVED_SHARE:
+                return False
+    return helper.stdout.read(len(_READY)) == _READY
+
+
 def principal_axes(matrix: "Array", dim: int, seed: int) -> "tuple[Array, Array]":
     """The top right singular vectors, as columns, and the singular values of a small matrix."""
     with _asking:
         if (helper := _helpers.get(os.getpid())) and helper.stdin and helper.stdout:
-            try:
-                pickle.dump((matrix, dim, seed), helper.stdin)
-                helper.stdin.flush()
-                answer: tuple[Array, Array] = pickle.load(helper.stdout)
-                return answer
-            except (OSError, EOFError, pickle.UnpicklingError):
-                _end_helper()  # whatever failed there will show here
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                if helper in _ready or _becomes_ready(helper):
+                    _ready.add(helper)
+                    pickle.dump((matrix, dim, seed), helper.stdin)
+                    helper.stdin.flush()
+                    answer: tuple[Array, Array] = pickle.load(helper.stdout)
+                    return answer
+            _end_helper()  # whatever failed there will show here
     return _decompose(matrix, dim, seed)
 
 

@@ -16,7 +16,7 @@ from rsv_stream.stages.tasks import Step
 
 MB = 1_000_000
 BASELINE = 550 * MB  # the interpreter with Numba and Dask, and dask-ml in it or in its helper
-CLIENT = 250 * MB  # a client and scheduler that run no task
+CLIENT = 550 * MB  # a client and scheduler that run no task, and dask-ml
 _BUFFERS = 12 * MB  # chunks on their way to and from the store
 _SLACK = 3
 

@@ -29,8 +29,8 @@ def open_job(
     run.exists()
     with executor(settings) as tasks:
         tasks.check(memory.largest_step(settings), memory.TASKS_AT_START)
-        if local := isinstance(tasks, ThreadTasks):
-            start_helper()
+        start_helper()
+        local = isinstance(tasks, ThreadTasks)
         with (
             writing(run, settings.force) as check_lock,
             nullcontext() if local else seen_by_workers(tasks, run, sources),

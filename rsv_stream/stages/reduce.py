@@ -40,11 +40,12 @@ def reduce(job: Job, passes: Passes) -> Projection:
         if settings.reduction == "random":
             return job.tasks.one(finder.write_index_vectors, passes.step("project").alone())
         progress = _find_range(job, passes, finder)
-        gram, finish = partial(finder.gram, progress), partial(finder.write_axes, progress)
-        record: Record = job.tasks.fold(
-            gram, passes.groups, operator.add, passes.step("svd, last step"), finish
+        step = passes.step("svd, last step")
+        root = job.tasks.fold(
+            partial(finder.gram, progress), passes.groups, operator.add, step, reduction.root_of
         )
-        return record
+        rotation, singular = principal_axes(root, settings.dim, settings.seed)
+        return job.tasks.one(partial(finder.write_axes, progress, rotation, singular), step.alone())
 
     try:
         record = run.once(part, make)
@@ -156,11 +157,10 @@ class _RangeFinder:
         images = (products.project(rows, basis, shift) for _, rows in self.matrix.blocks(blocks))
         return functools.reduce(operator.add, (reduction.gram(image.astype(np.float64)) for image in images))
 
-    def write_axes(self, progress: Progress, gram: Array) -> Record:
+    def write_axes(self, progress: Progress, rotation: Array, singular: Array) -> Record:
         basis, shift = self._leading(progress)
         _held.clear()
         dim, settings = self.settings.dim, self.settings
-        rotation, singular = principal_axes(reduction.root_of(gram), dim, settings.seed)
         means = 0 if settings.reduction == "hpca" else np.linalg.norm(self.matrix.means())
         if (rank := int((singular > _NEGLIGIBLE * max(singular[0], means)).sum())) < dim:
             raise RsvError(
