@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import difflib
 import gc
 import importlib
 import os
@@ -55,6 +56,8 @@ def _dispatch(argv: Sequence[str]) -> None:
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
     parser.add_argument("--version", action="version", version=f"rsv-stream {VERSION}")
+    if argv and argv[0] not in COMMANDS and (close := difflib.get_close_matches(argv[0], COMMANDS, 1, 0.7)):
+        raise RsvError(f"there is no command {argv[0]!r}: did you mean `rsv {close[0]}`?")
     name = parser.parse_args(argv[:1] or ["--help"]).command
     command = importlib.import_module(f"rsv_stream.cli.{name}")
     parser = _Parser(prog=f"rsv {name}", description=COMMANDS[name], allow_abbrev=False)
