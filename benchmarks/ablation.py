@@ -18,10 +18,9 @@ from rsv_stream.store.run import part_name
 CHANGES = {
     "semantic": [
         {"subwords": "none"},
-        {"unit_length": False},
         {"singular_power": 0},
         {"weighting": "pmi"},
-        {"smoothing": 1},
+        {"smoothing": 0.75},
         {"contexts": 50_000},
         {"subsample": "none"},
         {"window": 5},

@@ -33,7 +33,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "window": 2,
         "subsample": 1e-4,
         "contexts": 10_000,
-        "smoothing": 0.75,
         "dim": 100,
         "singular_power": 0.25,
     },
