@@ -102,8 +102,9 @@ def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     for part in (model, *corpus.parts):
         run.folder.flush(part)
     previous = root.get("previous") if root.get("model") == model else root.get("model")
+    record = run.need(model)
+    method = {name: record[name] for name in ("settings", "wordlist")}
     job.check_lock()
-    method = {name: run.need(model)[name] for name in ("settings", "wordlist")}
     run.publish(corpus=corpus.part, model=model, previous=previous, method=method)
     sweep(run, corpus)
 
