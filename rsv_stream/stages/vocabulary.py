@@ -1,6 +1,7 @@
 """token ids → vocabulary. Types are summed in partitions of their hashes, so no task holds them all."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -50,7 +51,7 @@ def read_wordlist(settings: Settings) -> list[str] | None:
     if settings.vocabulary is None:
         return None
     try:
-        content = Path(settings.vocabulary).expanduser().read_bytes()
+        content = Path(os.path.expanduser(settings.vocabulary)).read_bytes()  # noqa: PTH111
         content = content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         ).encode()

@@ -3,8 +3,8 @@
 import glob
 import os
 import re
+import secrets
 import shutil
-import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -33,21 +33,24 @@ def _inside(folder: "Folder", key: str) -> str:
 
 
 class LocalFolder:
+    """Every chunk passes here, and holds up the other threads while it does: hence plain strings as paths."""
+
     def __init__(self, location: str) -> None:
-        self.path = Path(location).expanduser().absolute()
+        self.path = Path(os.path.expanduser(location)).absolute()
         self.name = location
 
-    def _changeable(self, key: str) -> Path:
+    def _changeable(self, key: str) -> str:
         """Links are followed only to read, since caches such as DVC's are made of them."""
         above = str(self.path)
         for name in _inside(self, key).split("/")[:-1]:
-            if os.path.islink(above := f"{above}/{name}"):  # noqa: PTH114 (quicker, and every chunk asks)
+            if os.path.islink(above := f"{above}/{name}"):
                 raise RsvError(f"{above} is a link, and nothing outside a run is changed: copy it in instead")
-        return self.path / key
+        return f"{self.path}/{key}"
 
     def read(self, key: str) -> bytes | None:
         try:
-            return (self.path / _inside(self, key)).read_bytes()
+            with open(f"{self.path}/{_inside(self, key)}", "rb", buffering=0) as file:
+                return file.readall()
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -55,18 +58,18 @@ class LocalFolder:
 
     def write(self, key: str, content: bytes | memoryview, durable: bool = False) -> None:
         target = self._changeable(key)
-        draft = target.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
+        parent = os.path.dirname(target)
+        draft = f"{parent}/.{secrets.token_hex(16)}{UNFINISHED}"
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(content)
+            _write_file(draft, content)
             if durable:
                 _sync(draft)
-            draft.replace(target)
+            os.replace(draft, target)
             if durable:
-                _sync(target.parent)
+                _sync(parent)
         except OSError as error:
             with suppress(OSError):
-                draft.unlink()
+                os.unlink(draft)
             raise self.unwritable(error) from None
 
     def unwritable(self, error: OSError) -> RsvError:
@@ -80,7 +83,7 @@ class LocalFolder:
         try:
             for parent, _, files in os.walk(self.path / _inside(self, key)):
                 for name in (*files, ""):
-                    _sync(Path(parent, name))
+                    _sync(f"{parent}/{name}")
         except OSError as error:
             raise self.unwritable(error) from None
 
@@ -93,7 +96,7 @@ class LocalFolder:
             raise RsvError(f"{self.name} is a file, and a run is a folder") from None
 
     def remove(self, key: str) -> None:
-        target = self._changeable(key)
+        target = Path(self._changeable(key))
         if target.is_dir() and not target.is_symlink():
             _remove_tree(target)
         else:
@@ -101,7 +104,7 @@ class LocalFolder:
 
     def remove_file(self, key: str) -> None:
         try:
-            self._changeable(key).unlink()
+            os.unlink(self._changeable(key))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
@@ -122,6 +125,18 @@ class LocalFolder:
         return total
 
 
+def _write_file(path: str, content: bytes | memoryview) -> None:
+    try:
+        file = open(path, "wb", buffering=0)  # noqa: SIM115
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        file = open(path, "wb", buffering=0)  # noqa: SIM115
+    with file:
+        rest = memoryview(content).cast("B")
+        while rest:
+            rest = rest[file.write(rest) :]
+
+
 def _remove_tree(folder: Path) -> None:
     """With several threads, since freeing a gigabyte of cached files keeps one busy for a second."""
     remove = partial(shutil.rmtree, ignore_errors=True)
@@ -130,7 +145,7 @@ def _remove_tree(folder: Path) -> None:
     remove(folder)
 
 
-def _sync(path: Path) -> None:
+def _sync(path: str) -> None:
     if os.name != "posix":
         return
     descriptor = os.open(path, os.O_RDONLY)

@@ -11,6 +11,7 @@ import numpy as np
 from rsv_stream.store.chunks import BLOSC
 
 _PLAIN, _COMPRESSED = ["bytes", "crc32c"], ["bytes", "blosc", "crc32c"]
+_LAYOUTS_KEPT = 512  # neighbouring merges open the same arrays
 _TYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
 
 
@@ -23,7 +24,7 @@ class Layout:
     chunk_rows: int
     compressed: bool
 
-    @property
+    @functools.cached_property
     def chunk_shape(self) -> tuple[int, ...]:
         return self.chunk_rows, *(max(1, size) for size in self.shape[1:])
 
@@ -33,6 +34,7 @@ class Layout:
         return json.dumps({**metadata, "attributes": {"metadata_crc32": _checksum(metadata)}}).encode()
 
     @classmethod
+    @functools.lru_cache(_LAYOUTS_KEPT)
     def from_json(cls, content: bytes) -> Self | None:
         """None if it is damaged, or describes an array of another kind than ours."""
         try:
