@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from rsv_stream.corpus.sources import Source
 from rsv_stream.settings import Settings
+from rsv_stream.stages.cleaner import Cleaner
 from rsv_stream.stages.progress import tell
 from rsv_stream.stages.tasks import Tasks
 from rsv_stream.store.run import Record, Run
@@ -21,6 +22,7 @@ class Job:
     sources: Sequence[Source] = ()  # the files that the user named; those a run names are never opened
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, as last computed
     spent: list[str] = field(default_factory=list)  # scratch parts, needed until their stage has its record
+    cleaner: Cleaner = field(default_factory=Cleaner)
 
     def say(self, message: str) -> None:
         if not self.settings.quiet:
@@ -36,7 +38,7 @@ class Job:
             members = self.run.members(part)  # so that an array that is lost whole is missed
             record = self.run.write(part, {**made, "seconds": self.seconds[label], "members": members})
             while self.spent:
-                self.run.remove(self.spent.pop())
+                self.cleaner.remove(self.run, self.spent.pop())
         else:
             self.say(f"{label}: reused")
         self.seconds[label] = record["seconds"]

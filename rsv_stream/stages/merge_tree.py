@@ -71,6 +71,7 @@ class MergeTree:
 
     def top(self) -> list[Series]:
         """At most FAN_IN series, for the caller's own last merge."""
+        self.job.cleaner.wait()
         return self._level(len(level_sizes(self.leaves)) - 1)
 
     def remove(self) -> None:
@@ -86,7 +87,7 @@ class MergeTree:
             part, lambda: {"series": self._merged(level) if level else self.make_leaves(part)}
         )
         if level:
-            self.job.run.remove(self._part(level - 1))
+            self.job.cleaner.remove(self.job.run, self._part(level - 1))
         return [[Piece(*piece) for piece in series] for series in record["series"]]
 
     def _merged(self, level: int) -> list[Series]:

@@ -35,4 +35,8 @@ def open_job(
             writing(run, settings.force) as check_lock,
             nullcontext() if local else seen_by_workers(tasks, run, sources),
         ):
-            yield Job(run, settings, tasks, check_lock, sources)
+            job = Job(run, settings, tasks, check_lock, sources)
+            try:
+                yield job
+            finally:
+                job.cleaner.wait()

@@ -7,14 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
+import threading
 
 import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.stages import memory, tasks, vectors
-from rsv_stream.store import arrays
+from rsv_stream.store import arrays, folders
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import RSV, contents, files, flags, train, wait_until
@@ -25,11 +25,13 @@ CRASH_EVERY = int(os.environ.get("RSV_CRASH_EVERY", 97))
 
 def watch(monkeypatch, before):
     """Call `before(verb, key)` ahead of each change to a local store."""
+    one_at_a_time = threading.RLock()  # scratch is removed beside the tasks
 
     def watched(verb, change):
         def changing(folder, key, *args):
-            before(verb, key)
-            change(folder, key, *args)
+            with one_at_a_time:
+                before(verb, key)
+                change(folder, key, *args)
 
         return changing
 
@@ -110,16 +112,16 @@ def test_every_task_may_run_twice(finished, tmp_path, small_tasks, monkeypatch):
 
 @pytest.mark.parametrize("stage", ["", "text", "vocabulary", "counts", "sketch", "model"])
 def test_a_failing_write_is_reported_and_nothing_is_lost(finished, tmp_path, monkeypatch, rsv, stage):
-    write_bytes, command = Path.write_bytes, ["train", finished.corpus, "-o", tmp_path / "run", *flags()]
+    write_file, command = folders._write_file, ["train", finished.corpus, "-o", tmp_path / "run", *flags()]
 
     def half(path, content):
         if f"/run/{stage}" not in str(path):
-            return write_bytes(path, content)
-        write_bytes(path, bytes(content)[:10])
+            return write_file(path, content)
+        write_file(path, bytes(content)[:10])
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", half)
+        patch.setattr(folders, "_write_file", half)
         result = rsv(*command, "--quiet")
     assert result.status == 2 and re.fullmatch("rsv: cannot write to .*No space left.*\n", result.err)
     assert not [name for name in files(tmp_path) if name.endswith(".partial")]

@@ -1,0 +1,40 @@
+"""Scratch is removed beside the job, and never looks finished meanwhile."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from rsv_stream.errors import RsvError
+from rsv_stream.stages.cleaner import Cleaner
+from rsv_stream.store.run import Run, part_name
+
+PART = part_name("partial")
+
+
+@pytest.fixture
+def run(tmp_path):
+    run = Run(tmp_path)
+    run.write(PART, {}, {"values": np.arange(3)})
+    return run
+
+
+def test_a_part_is_unfinished_at_once_and_gone_after_waiting(run, monkeypatch):
+    cleaner, may_remove, remove = Cleaner(), threading.Event(), run.folder.remove
+    monkeypatch.setattr(run.folder, "remove", lambda key: may_remove.wait(10) and remove(key))
+    cleaner.remove(run, PART)
+    assert run.record(PART) is None and run.parts() == [PART]
+    may_remove.set()
+    cleaner.wait()
+    assert run.parts() == []
+
+
+def test_a_failed_removal_is_reported(run, monkeypatch):
+    def fail(key):
+        raise RsvError("the store is down")
+
+    monkeypatch.setattr(run.folder, "remove", fail)
+    cleaner = Cleaner()
+    cleaner.remove(run, PART)
+    with pytest.raises(RsvError, match="down"):
+        cleaner.wait()
