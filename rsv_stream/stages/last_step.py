@@ -19,18 +19,14 @@ if TYPE_CHECKING:
 
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _READY = b"."
-_LOWEST_PRIORITY = 19
 _LOOK_SECONDS, _STARVED_SHARE = 0.5, 0.3
-_helpers: "dict[int, subprocess.Popen[bytes]]" = {}  # by the process that started it: a fork has none
-_ready: "set[subprocess.Popen[bytes]]" = set()
-_asking = threading.Lock()
 
 
-def start_helper() -> None:
-    if os.getpid() in _helpers or "dask_ml.decomposition" in sys.modules:
-        return
-    with suppress(OSError):  # without a helper, the step imports dask-ml itself
-        _helpers[os.getpid()] = subprocess.Popen(
+class _Helper:
+    """The job's end of a helper process."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
             [sys.executable, "-c", _SERVE, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -38,13 +34,48 @@ def start_helper() -> None:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             process_group=0,  # Ctrl-C is for the job; the helper ends when its input does
         )
+        assert self.process.stdin and self.process.stdout
+        self._questions, self._answers, self._ready = self.process.stdin, self.process.stdout, False
+
+    def decompose(self, *question: Any) -> "tuple[Array, Array] | None":
+        """None if the helper is starved or has failed."""
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            self._ready = self._ready or self._becomes_ready()
+            if self._ready:
+                pickle.dump(question, self._questions)
+                self._questions.flush()
+                answer: tuple[Array, Array] = pickle.load(self._answers)
+                return answer
+        return None
+
+    def _becomes_ready(self) -> bool:
+        """Waits for its import, unless other programs leave it no idle core."""
+        import psutil
+
+        with suppress(psutil.Error):
+            process = psutil.Process(self.process.pid)
+            process.cpu_percent()
+            while sys.platform == "linux" and not select.select([self._answers], [], [], _LOOK_SECONDS)[0]:
+                if process.cpu_percent() < 100 * _STARVED_SHARE:
+                    return False
+        return self._answers.read(len(_READY)) == _READY
+
+
+_helpers: dict[int, _Helper] = {}  # by the process that started it: a fork has none
+_asking = threading.Lock()
+
+
+def start_helper() -> None:
+    if os.getpid() not in _helpers and "dask_ml.decomposition" not in sys.modules:
+        with suppress(OSError):  # without a helper, the step imports dask-ml itself
+            _helpers[os.getpid()] = _Helper()
 
 
 @atexit.register
 def _end_helper() -> None:
     if helper := _helpers.pop(os.getpid(), None):
-        with suppress(OSError), helper:
-            helper.kill()
+        with suppress(OSError), helper.process:
+            helper.process.kill()
 
 
 def serve() -> None:
@@ -66,7 +97,8 @@ def _import_when_idle() -> None:
 
     if sys.platform == "linux":  # where a priority is a thread's own
         with suppress(OSError):
-            os.nice(_LOWEST_PRIORITY)
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    sys.modules["sparse"] = None  # type: ignore[assignment]  # optional for Dask, and it would import Numba
     gc.disable()  # collections would add a quarter to the import
     import dask_ml.decomposition  # noqa: F401
 
@@ -74,32 +106,12 @@ def _import_when_idle() -> None:
     gc.enable()
 
 
-def _becomes_ready(helper: "subprocess.Popen[bytes]") -> bool:
-    """Waits for its import, unless other programs leave it no idle core."""
-    import psutil
-
-    assert helper.stdout
-    with suppress(psutil.Error):
-        process = psutil.Process(helper.pid)
-        process.cpu_percent()
-        while sys.platform == "linux" and not select.select([helper.stdout], [], [], _LOOK_SECONDS)[0]:
-            if process.cpu_percent() < 100 * _STARVED_SHARE:
-                return False
-    return helper.stdout.read(len(_READY)) == _READY
-
-
 def principal_axes(matrix: "Array", dim: int, seed: int) -> "tuple[Array, Array]":
     """The top right singular vectors, as columns, and the singular values of a small matrix."""
     with _asking:
-        if (helper := _helpers.get(os.getpid())) and helper.stdin and helper.stdout:
-            with suppress(OSError, EOFError, pickle.UnpicklingError):
-                if helper in _ready or _becomes_ready(helper):
-                    _ready.add(helper)
-                    pickle.dump((matrix, dim, seed), helper.stdin)
-                    helper.stdin.flush()
-                    answer: tuple[Array, Array] = pickle.load(helper.stdout)
-                    return answer
-            _end_helper()  # whatever failed there will show here
+        if (helper := _helpers.get(os.getpid())) and (answer := helper.decompose(matrix, dim, seed)):
+            return answer
+        _end_helper()  # whatever failed there will show here
     return _decompose(matrix, dim, seed)
 
 

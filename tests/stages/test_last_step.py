@@ -24,11 +24,11 @@ def helper(monkeypatch):
     """A new one, whatever this process has imported."""
     monkeypatch.setattr(last_step, "_helpers", {})
     with monkeypatch.context() as patch:
-        usual_priority = "import os; os.nice = int; "  # other tests may leave no core idle
+        usual_priority = "import os; os.sched_setscheduler = print; "  # other tests may leave no core idle
         patch.setattr(last_step, "_SERVE", usual_priority + last_step._SERVE)
         patch.delitem(sys.modules, "dask_ml.decomposition", raising=False)
         last_step.start_helper()
-    yield last_step._helpers[os.getpid()]
+    yield last_step._helpers[os.getpid()].process
     last_step._end_helper()
 
 
