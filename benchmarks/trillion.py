@@ -16,6 +16,7 @@ import numpy as np
 
 from rsv_stream.method import blocks
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.settings import Settings
 from rsv_stream.stages import memory
 from rsv_stream.stages.count import word_edges
 from rsv_stream.stages.matrix import block_groups
@@ -75,7 +76,7 @@ def main() -> None:
     top = tree("merge", leaves, word_edges(frequencies, contexts), lambda *_: 0)
     summed = functools.partial(report, summed=True)
     summed("entropy, θ, transform", top)
-    summed("each SVD pass", block_groups(len(top)))
+    summed("each SVD pass", block_groups([blocks.MOST_ENTRIES] * len(top), Settings().contexts))
     print(f"at most {blocks.expected_entries(frequencies, contexts).sum():,} non-zero counts")
 
 

@@ -3,14 +3,17 @@
 The block products are in `products`. Here a basis is drawn, renewed after each pass, and finally rotated.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from rsv_stream.method.products import empty_panels
 from rsv_stream.method.registers import PANEL
 from rsv_stream.sparse import Array
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # such as `map`
 
 FINAL_EXTRA = 10  # columns beyond k that reach the last step
 _LEAST_EXTRA = 64
@@ -57,10 +60,11 @@ def random_basis(height: int, width: int, seed: int) -> Array:
     return panels
 
 
-def orthonormalise(panels: Array, width: int) -> Array:
+def orthonormalise(panels: Array, width: int, each: Mapper = map) -> Array:
     """Replace the columns with their left singular vectors, largest first, and return the singular values.
 
     Without this after every pass, float32 loses all but the first few directions.
+    `each` may work on several stretches of rows at once; the result is the same.
     """
     stretches = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, panels.shape[1], _ROWS_AT_ONCE)]
 
@@ -72,15 +76,14 @@ def orthonormalise(panels: Array, width: int) -> Array:
             part = values[:, number * PANEL : (number + 1) * PANEL]
             panel[rows, : part.shape[1]] = part
 
-    squares, vectors = np.linalg.eigh(sum(gram(columns(rows, np.float64)) for rows in stretches))
+    squares, vectors = np.linalg.eigh(sum(each(lambda rows: gram(columns(rows, np.float64)), stretches)))
     if squares[0] <= 1e-10 * squares[-1]:  # the Gram matrix has lost the smallest directions
         left, singular, _ = np.linalg.svd(columns(slice(None), np.float32), full_matrices=False)
         replace(slice(None), left)
         return np.asarray(singular, np.float64)
     singular = np.sqrt(squares[::-1])
     whitening = (vectors[:, ::-1] / singular).astype(np.float32)
-    for rows in stretches:
-        replace(rows, columns(rows, np.float32) @ whitening)
+    list(each(lambda rows: replace(rows, columns(rows, np.float32) @ whitening), stretches))
     return np.asarray(singular)
 
 

@@ -1,9 +1,10 @@
 """The transformed matrix, stored for one reduction so that its passes need not weigh it again."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from rsv_stream.stages.tune import Tuning
 from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Record, Run, part_name
 
-_FEWEST_TASKS = 32
-_MOST_BLOCKS_A_TASK = 8
+_FEWEST_TASKS, _ENOUGH_TASKS = 8, 32
+_ENTRIES_A_CONTEXT = 100  # with fewer, sending a task's sum to another worker costs a good part of making it
+_BLOCKS_A_TASK = 8  # on average, at most
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,23 @@ class Passes:
 
     @property
     def groups(self) -> list[range]:
-        return block_groups(len(self.entries))
+        return block_groups(self.entries, self.contexts)
 
     def step(self, label: str, result: int = 0) -> Step:
         sizes = [sum(self.entries[group.start : group.stop]) for group in self.groups]
         return Step(label, self.memory, sizes, "values", result)
 
 
-def block_groups(blocks: int) -> list[range]:
-    """Each task of a pass returns a sum as large as the basis, so many blocks share tasks."""
-    size = min(_MOST_BLOCKS_A_TASK, max(1, blocks // _FEWEST_TASKS))
-    return [range(start, min(start + size, blocks)) for start in range(0, blocks, size)]
+def block_groups(entries: Sequence[int], contexts: int) -> list[range]:
+    """Stretches of about equal weight. Each task returns a sum as large as the basis, and must earn that."""
+    earned = min(sum(entries) // (_ENTRIES_A_CONTEXT * contexts), _ENOUGH_TASKS)
+    count = max(_FEWEST_TASKS, earned, -(-len(entries) // _BLOCKS_A_TASK))
+    if count >= len(entries):
+        return [range(number, number + 1) for number in range(len(entries))]
+    weights = np.array(entries) + 1
+    places = (np.cumsum(weights) - weights / 2) * count // weights.sum()  # of each block's middle
+    edges = [0, *(np.flatnonzero(np.diff(places)) + 1).tolist(), len(entries)]
+    return [range(start, stop) for start, stop in pairwise(edges)]
 
 
 def matrix_part(tuning: Tuning) -> str:

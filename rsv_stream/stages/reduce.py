@@ -3,6 +3,7 @@
 import functools
 import operator
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -60,7 +61,8 @@ def _find_range(job: Job, passes: Passes, finder: "_RangeFinder") -> Progress:
     progress = Progress()
     while not progress.settled:
         step = passes.step(f"svd, pass {progress.passes + 1}", memory.basis(job.settings, passes.contexts))
-        trip, renew = partial(finder.round_trip, progress), partial(finder.renew, progress)
+        threads = job.tasks.threads_for_total(step, len(passes.groups))
+        trip, renew = partial(finder.round_trip, progress), partial(finder.renew, progress, threads)
         make = partial(job.tasks.fold, trip, passes.groups, operator.add, step, renew)
         progress = Progress(**job.run.once(finder.key(progress.passes + 1), make))
     return progress
@@ -137,13 +139,20 @@ class _RangeFinder:
             products.add_round_trip(rows, basis, shift, total)
         return total
 
-    def renew(self, progress: Progress, total: Array) -> Record:
+    def renew(self, progress: Progress, threads: int, total: Array) -> Record:
+        """The whole job waits for this task, so it uses the threads of those that have ended."""
         basis, fresh = _held.get(self, progress.passes)[0], products.empty_panels(len(total), self.contexts)
-        np.multiply(basis, np.float32(-progress.shift), out=fresh)
-        fresh += total
-        stretches = reduction.orthonormalise(fresh, self.width)
-        self.run.write_arrays(self.key(progress.passes + 1), {"basis": fresh.reshape(-1, PANEL)})
-        _held.get(self, progress.passes + 1, fresh)
+
+        def shift_panel(number: int) -> None:
+            np.multiply(basis[number], np.float32(-progress.shift), out=fresh[number])
+            fresh[number] += total[number]
+
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(shift_panel, range(len(total))))
+            stretches = reduction.orthonormalise(fresh, self.width, pool.map)
+            holding = pool.submit(_held.get, self, progress.passes + 1, fresh)
+            self.run.write_arrays(self.key(progress.passes + 1), {"basis": fresh.reshape(-1, PANEL)})
+            holding.result()
         return asdict(progress.after(stretches, self.settings.dim))
 
     def _leading(self, progress: Progress) -> tuple[Array, Array]:

@@ -79,6 +79,10 @@ class Tasks(ABC):
     def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027
         """Stop with any objection of another process that runs tasks: now, or when one joins."""
 
+    def threads_for_total(self, step: Step, count: int) -> int:
+        """How many threads a fold's `then` may use. A cluster's are not the job's to take."""
+        return 1
+
     def everywhere(self, function: Callable[[], None]) -> None:
         """Call a function in each process that runs tasks."""
         function()

@@ -25,6 +25,9 @@ class ThreadTasks(Tasks):
     def at_once(self, step: Step, count: int) -> int:
         return memory.fitting(step, count, self.workers, self.budget)
 
+    def threads_for_total(self, step: Step, count: int) -> int:
+        return min(count, self.at_once(step, count))
+
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
         abandoned, at_once = threading.Event(), self.at_once(step, count)
         allocator.suit(memory.peak(step, count, at_once), self.budget, at_once)
