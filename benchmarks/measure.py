@@ -44,6 +44,7 @@ def measure(
     command: Sequence[str | Path], watch: Callable[[int], None] | None = None, cores: int = CORES
 ) -> Measurement:
     """Run a command on the first `cores` cores. `watch` gets each sample of the tree's resident bytes."""
+    os.sync()  # so that no earlier writing is timed
     with tempfile.TemporaryDirectory() as scratch:
         report, output, errors = (Path(scratch, name) for name in ("report", "output", "errors"))
         with output.open("w") as out, errors.open("w") as err:

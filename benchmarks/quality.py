@@ -85,7 +85,6 @@ def timed(row: Row, tokens: Path, folder: Path, runs: int) -> dict:
     output, found, ours = folder / row.output, [], row.output == "run.zarr"
     for _ in range(1 + runs if ours else 1):
         shutil.rmtree(output, ignore_errors=True)
-        os.sync()  # so that no earlier writing is timed
         found.append(measure(row.command(tokens, output)))
     output.with_suffix(".bin").unlink(missing_ok=True)  # fastText's own model, of up to a gigabyte
     return {

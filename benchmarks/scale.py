@@ -5,7 +5,6 @@ python benchmarks/scale.py --work FOLDER [growth] [workers] [billions]
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -32,7 +31,7 @@ STAGES = {
     "svd": "model",
 }
 GB = 1e9
-ROUNDS = 3  # of one worker and two, in turn; the medians count
+ROUNDS = 5  # of one worker, two, and a cluster, in turn; the medians count
 CACHED_COPIES = 10  # a larger corpus is read from the disk
 
 
@@ -51,7 +50,6 @@ class Bench:
     def train(self, copies: int, flags: str, watch: Callable[[int], None] | None = None) -> Measurement:
         files = self.corpus(copies)
         shutil.rmtree(self.run, ignore_errors=True)
-        os.sync()  # so that no earlier writing is timed
         if copies <= CACHED_COPIES:
             cache(files)
         result = measure([*RSV, "train", *files, "-o", self.run, "--format", "tokens", *flags.split()], watch)
@@ -106,10 +104,19 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
 
 
 def workers(bench: Bench) -> None:
-    rounds = [[bench.train(10, f"--workers {count}").seconds for count in (1, 2)] for _ in range(ROUNDS)]
-    one, two = map(statistics.median, zip(*rounds, strict=True))
-    with cluster(bench.work, 2) as address:
-        spread = bench.train(10, f"--scheduler {address}").seconds
+    def on_new_cluster() -> Measurement:
+        with cluster(bench.work, 2) as address:
+            return bench.train(10, f"--scheduler {address}")
+
+    rounds = [
+        (
+            bench.train(10, "--workers 1").seconds,
+            bench.train(10, "--workers 2").seconds,
+            on_new_cluster().seconds,
+        )
+        for _ in range(ROUNDS)
+    ]
+    one, two, spread = map(statistics.median, zip(*rounds, strict=True))
     cache(bench.corpus(10))
     counting = measure(["wc", "-w", *bench.corpus(10)]).seconds
     print(f"two workers are {one / two:.2f} times as fast as one (target: at least 1.7)")

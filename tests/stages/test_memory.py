@@ -70,12 +70,15 @@ def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(re
 
 
 _KEEP_AND_RELEASE = """
-import threading, numpy, psutil
+import sys, threading, numpy, psutil
 from rsv_stream.stages import allocator
 def fill():
     array = numpy.ones(50_000_000, numpy.uint8)
     together.wait()
 resident, together = lambda: psutil.Process().memory_info().rss, threading.Barrier(4)
+if sys.argv[1] == "older heaps":  # threads leave theirs to later ones
+    older = [threading.Thread(target=fill) for _ in range(4)]
+    [thread.start() for thread in older], [thread.join() for thread in older]
 before, threads = resident(), [threading.Thread(target=fill) for _ in range(4)]
 allocator.suit(0, float("inf"), len(threads))
 [thread.start() for thread in threads], [thread.join() for thread in threads]
@@ -86,8 +89,9 @@ print(kept, resident() - before)
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="sets glibc's options")
-def test_what_threads_kept_goes_back_to_the_system():
-    kept, left = map(int, subprocess.check_output([sys.executable, "-c", _KEEP_AND_RELEASE]).split())
+@pytest.mark.parametrize("process", ["fresh", "older heaps"])
+def test_what_threads_kept_goes_back_to_the_system(process):
+    kept, left = map(int, subprocess.check_output([sys.executable, "-c", _KEEP_AND_RELEASE, process]).split())
     assert kept > 190 * memory.MB and left < 20 * memory.MB
 
 
