@@ -15,7 +15,7 @@ from paper_studies import counts, methods, vectors
 from paper_studies.grids import GRIDS
 from paper_studies.lab import Lab
 
-from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 from rsv_stream.errors import require
 from rsv_stream.settings import FIELDS
 
@@ -60,6 +60,7 @@ def arguments():
     fixed = [name for name, field in FIELDS.items() if field.metadata["group"] == "method"]
     add_settings(parser, "method", "input", "tokens", "running", without=set(fixed) - set(FREE_SETTINGS))
     args = parser.parse_intermixed_args()
+    args.corpus = given_corpus(args)
     if chosen := given_settings(args).keys() & set(fixed) - set(FREE_SETTINGS):
         parser.error(f"the studies choose {', '.join(sorted(chosen))}: take that out of the recipe")
     return args

@@ -23,7 +23,7 @@ def _text(lab, name):
     if name == "corpus":
         return lab.args.corpus, lab.run, lab.settings
     settings = {"format": "conllu", "min_count": _TREEBANK_MIN_COUNT, "max_words": None, "encoding": None}
-    return [lab.args.treebank], lab.output / "treebank.zarr", lab.settings | settings
+    return lab.args.treebank, lab.output / "treebank.zarr", lab.settings | settings
 
 
 @contextmanager

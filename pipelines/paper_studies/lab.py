@@ -67,7 +67,7 @@ class Lab:
         if "file" in recipe and names_run(recipe["file"]):
             return Run.open(recipe["file"]).root().get("model")
         if "file" in recipe:
-            return [(each.name, each.stamp) for each in gather([recipe["file"]], Settings()).sources]
+            return [(each.name, each.stamp) for each in gather(recipe["file"], Settings()).sources]
         trained = {name: value for name, value in recipe.items() if name != "random"}
         return [self._corpus, _unusual(Settings.of(self.settings | trained), "method"), recipe.get("random")]
 

@@ -2,7 +2,7 @@ import argparse
 import json
 from dataclasses import asdict
 
-from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 from rsv_stream.cli.output import print_table
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import FIELDS
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     from rsv_stream.stages.compare_contexts import compare_contexts
 
     rows = compare_contexts(
-        args.corpus or None, args.output, args.kinds or (), args.windows or (), **given_settings(args)
+        given_corpus(args), args.output, args.kinds or (), args.windows or (), **given_settings(args)
     )
     if args.json:
         print(json.dumps([asdict(row) for row in rows]))

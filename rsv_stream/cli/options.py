@@ -1,6 +1,7 @@
 """Flags for the settings, made from their one definition."""
 
 import argparse
+import difflib
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
@@ -30,9 +31,21 @@ def _described(field: Any) -> dict[str, Any]:
     return {"metavar": field.metadata["value"] or "|".join(parse), "help": about}
 
 
-def given_settings(args: argparse.Namespace) -> dict[str, Any]:
-    flags = {name: value for name, value in vars(args).items() if name in FIELDS}
-    return (_recipe(args.config) if args.config else {}) | flags
+def given_corpus(args: argparse.Namespace) -> list[str] | None:
+    from rsv_stream.stages.inputs import Paths
+
+    return Paths(args.corpus) if args.corpus else None
+
+
+def given_settings(args: argparse.Namespace, own: Collection[str] = ()) -> dict[str, Any]:
+    """The flags over the recipe. `own` names the options that the command takes besides the settings."""
+    known, recipe = [*FIELDS, *own], _recipe(args.config) if args.config else {}
+    for name in sorted(recipe.keys() - known):
+        close = difflib.get_close_matches(name, known, 1)
+        guess = f"did you mean {close[0]}?" if close else "take it out"
+        way_out = "give it on the command line" if name in args else guess
+        raise RsvError(f"the recipe {args.config} has {name!r}, which is no setting: {way_out}")
+    return recipe | {name: value for name, value in vars(args).items() if name in known}
 
 
 def _recipe(path: str) -> dict[str, Any]:

@@ -38,8 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rsv_stream.bilexical.tailoring import tailor
 
-    given = given_settings(args) | {name: value for name, value in vars(args).items() if name in OWN}
-    report = tailor(args.vectors, args.pairs, args.output, **given).report
+    report = tailor(args.vectors, args.pairs, args.output, **given_settings(args, OWN)).report
     if args.json:
         print(json.dumps(report))
     else:

@@ -1,6 +1,6 @@
 import argparse
 
-from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 from rsv_stream.cli.output import print_table
 
 
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     if args.dry_run:
         from rsv_stream.stages.estimate import estimate
 
-        print_table(estimate(args.corpus or None, args.output, given_settings(args)).rows())
+        print_table(estimate(given_corpus(args), args.output, given_settings(args)).rows())
     else:
         from rsv_stream.stages.last_step import start_helper
 
@@ -28,4 +28,4 @@ def run(args: argparse.Namespace) -> None:
         start_helper()  # ahead of the next import, during which a core would be idle
         from rsv_stream.stages.train import train
 
-        train(args.corpus or None, args.output, **settings)
+        train(given_corpus(args), args.output, **settings)

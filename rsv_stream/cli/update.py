@@ -1,6 +1,6 @@
 import argparse
 
-from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,4 +19,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rsv_stream.stages.update import update
 
-    update(args.run, args.corpus or None, align=args.align, **given_settings(args))
+    update(args.run, given_corpus(args), align=args.align, **given_settings(args))

@@ -8,14 +8,14 @@ from rsv_stream.corpus.encoder import render
 from rsv_stream.corpus.shards import plan_shards, read_shard
 from rsv_stream.settings import Settings
 from rsv_stream.stages.encode import named_segments
-from rsv_stream.stages.inputs import gather
+from rsv_stream.stages.inputs import Paths, gather
 from rsv_stream.stages.job import warn
 
 
 def tokenized(corpus: Sequence[str], **given: Any) -> Iterator[bytes]:
     """A sentence a line, with single spaces."""
     settings, notes = Settings.of(given), Notes()
-    for source in gather(corpus, settings).sources:
+    for source in gather(Paths(corpus), settings).sources:
         batches = (
             batch for shard in plan_shards(source, settings) for batch in read_shard(shard, settings, notes)
         )
