@@ -4,6 +4,7 @@ import sys
 from contextlib import contextmanager
 
 from rsv_stream.errors import RsvError
+from rsv_stream.stages.progress import tell
 
 
 @contextmanager
@@ -11,8 +12,8 @@ def one_line_on_failure(script):
     try:
         yield
     except (RsvError, OSError) as error:
-        print(f"{script}: {error}", file=sys.stderr)
+        tell(f"{script}: {error}")
         sys.exit(2)
     except KeyboardInterrupt:
-        print(f"{script}: interrupted; the same command goes on from the finished work", file=sys.stderr)
+        tell(f"{script}: interrupted; the same command goes on from the finished work")
         sys.exit(130)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
@@ -19,6 +18,7 @@ from rsv_stream.bilexical.options import Options
 from rsv_stream.bilexical.relations import NAMED
 from rsv_stream.bilexical.tailoring import open_features
 from rsv_stream.settings import Settings
+from rsv_stream.stages.progress import tell
 from rsv_stream.version import VERSION
 
 
@@ -85,4 +85,4 @@ def _save_curves(trial):
 
 
 def _announce(trial, done, total):
-    print(f"{done} of {total}: {trial.name}, {trial.relation}, split {trial.seed}", file=sys.stderr)
+    tell(f"{done} of {total}: {trial.name}, {trial.relation}, split {trial.seed}")

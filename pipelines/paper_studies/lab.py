@@ -1,6 +1,5 @@
 """What the studies share: the runs, the evaluation data, and the results saved so far."""
 
-import sys
 from functools import cached_property
 
 from benchmark_tools import kept
@@ -16,6 +15,7 @@ from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import FIELDS, Settings
 from rsv_stream.stages.inputs import gather
+from rsv_stream.stages.progress import tell
 from rsv_stream.store.run import Run, part_name
 
 
@@ -49,7 +49,7 @@ class Lab:
 
     def say(self, message):
         if not self.quiet:
-            print(message, file=sys.stderr, flush=True)
+            tell(message)
 
     def name_of(self, what, recipe, *depends_on):
         return part_name("result", what, self._identity(recipe), rsv_stream.__version__, *depends_on)

@@ -1,9 +1,9 @@
 import argparse
 import json
-import sys
 
 from rsv_stream.cli.output import print_table, shown
 from rsv_stream.cli.queries import whole_number
+from rsv_stream.stages.progress import tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
 
     models = first, second = [load(location) for location in args.runs]
     if unlike := unlike_settings(first, second):
-        print(f"warning: the runs differ in {', '.join(unlike)}, which moves words too", file=sys.stderr)
+        tell(f"warning: the runs differ in {', '.join(unlike)}, which moves words too")
     changes = compare(first, second, topn=args.top, neighbors=args.neighbors, min_count=args.min_count)
     if args.json:
         print(json.dumps([change._asdict() for change in changes]))

@@ -1,11 +1,11 @@
 import argparse
 import json
 import os
-import sys
 
 from rsv_stream.cli.options import add_settings, given_settings
 from rsv_stream.cli.output import shown
 from rsv_stream.cli.queries import add_ranking, print_ranking
+from rsv_stream.stages.progress import tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +39,7 @@ def run(args: argparse.Namespace) -> None:
     )
     form, vector, seen = embed(stored_model(model), args.word, model.find(args.word), segments)
     if notes.skipped:
-        print(
-            f"warning: skipped {notes.skipped:,} bad records, such as: {notes.problems[0]}", file=sys.stderr
-        )
+        tell(f"warning: skipped {notes.skipped:,} bad records, such as: {notes.problems[0]}")
     if args.vector:
         print(shown(form), *(f"{value:.9g}" for value in vector))
         return

@@ -1,6 +1,5 @@
 import argparse
 import json
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rsv_stream.cli.output import print_table, shown
 from rsv_stream.errors import RsvError
+from rsv_stream.stages.progress import tell
 
 if TYPE_CHECKING:
     from rsv_stream.evaluation.comparison import Results, Task
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
 
     def say(message: str) -> None:
         if not args.quiet:
-            print(shown(message), file=sys.stderr, flush=True)
+            tell(message)
 
     # Everything is opened first, so that a mistake does not surface after minutes of training.
     models = {name: open_vectors(name) for name in dict.fromkeys(args.models)}

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from rsv_stream.errors import RsvError
+from rsv_stream.stages.progress import tell
 from rsv_stream.version import VERSION
 
 _GRACE_SECONDS = 5
@@ -73,10 +74,10 @@ def main(argv: Sequence[str]) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (RsvError, OSError) as error:
-        print(f"rsv: {error}", file=sys.stderr)
+        tell(f"rsv: {error}")
         return 2
     except KeyboardInterrupt:
-        print("rsv: interrupted; the same command goes on from the finished work", file=sys.stderr)
+        tell("rsv: interrupted; the same command goes on from the finished work")
         return 130
     return 0
 

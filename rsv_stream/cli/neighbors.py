@@ -4,6 +4,7 @@ import json
 from rsv_stream.cli.output import shown
 from rsv_stream.cli.queries import add_ranking, add_source, open_source, print_ranking
 from rsv_stream.errors import RsvError
+from rsv_stream.stages.progress import tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,5 +30,7 @@ def run(args: argparse.Namespace) -> None:
         for number, (word, ranking) in enumerate(rankings.items()):
             print("\n" * bool(number) + shown(word))
             print_ranking(ranking, indent=2)
+    for message in unknown[:-1]:
+        tell(f"rsv: {message}")
     if unknown:
-        raise RsvError("\n     ".join(unknown))
+        raise RsvError(unknown[-1])

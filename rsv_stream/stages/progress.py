@@ -1,15 +1,21 @@
-"""Progress on standard error: bars on a terminal, plain lines elsewhere."""
+"""Messages and progress on standard error: bars on a terminal, plain lines elsewhere.
 
+Every command imports this, so it stays light.
+"""
+
+import io
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import IO, Any, cast
 
 from rsv_stream.remote import redact
 
 _LINE_EVERY_SECONDS = 10
+_JOINERS = "\u200c\u200d"  # invisible, but part of words
 
 
 def amount(number: float, unit: str) -> str:
@@ -22,8 +28,26 @@ def amount(number: float, unit: str) -> str:
 
 def tell(message: str) -> None:
     """A line on standard error. File names in it cannot steer the terminal, nor URLs show their keys."""
-    safe = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in redact(message))
-    print(safe, file=sys.stderr, flush=True)
+    safe = (each if each.isprintable() or each in _JOINERS else ascii(each)[1:-1] for each in redact(message))
+    _StandardError().write("".join(safe) + "\n")
+
+
+class _StandardError:
+    """A job outlasts the reader of its messages, such as `head` or a terminal that was closed."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr or io.StringIO()
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._stream.write(text)
+            self._stream.flush()
+
+    def flush(self) -> None:
+        """Each write has done that."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class _Meter:
@@ -54,7 +78,7 @@ def metered(label: str, total: float, unit: str, quiet: bool) -> Iterator[Callab
     if quiet:
         yield meter.advance
         return
-    with _bar(label, meter) if sys.stderr.isatty() else _lines(label, meter):
+    with _bar(label, meter) if _StandardError().isatty() else _lines(label, meter):
         yield meter.advance
     tell(f"{label}: {meter.describe(finished=True)}")
 
@@ -87,5 +111,6 @@ def _bar(label: str, meter: _Meter) -> Iterator[None]:
         row.add_row(Text(label), ProgressBar(meter.total or None, meter.done, 16), Text(meter.describe()))
         return row
 
-    with Live(console=Console(stderr=True), get_renderable=draw, transient=True, redirect_stdout=False):
+    console = Console(file=cast(IO[str], _StandardError()))
+    with Live(console=console, get_renderable=draw, transient=True, redirect_stdout=False):
         yield
