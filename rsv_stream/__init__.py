@@ -45,12 +45,11 @@ __all__ = [
 
 def load(run: str | os.PathLike[str]) -> "Model | Any":
     """Open a run's model, or a tailored model, from a folder or a URL. Vectors are read when needed."""
-    from rsv_stream.bilexical.tailored import KIND, load_tailored
+    from rsv_stream.bilexical.tailored import is_tailored, load_tailored
     from rsv_stream.model.model import Model
     from rsv_stream.store.run import Run
 
-    store = Run.open(run, kind=None)
-    return load_tailored(run) if store.root()["kind"] == KIND else Model(Run.open(run))
+    return load_tailored(run) if is_tailored(run) else Model(Run.open(run))
 
 
 def __getattr__(name: str) -> Any:

@@ -85,6 +85,11 @@ def write_tailored(run: Run, record: Record, arrays: Mapping[str, Array]) -> str
     return part
 
 
+def is_tailored(location: str | os.PathLike[str]) -> bool:
+    """Whether an existing store is a tailored model rather than a run."""
+    return bool(Run.open(location, kind=None).root()["kind"] == KIND)
+
+
 def load_tailored(location: str | os.PathLike[str]) -> TailoredModel:
     run = Run(location)
     part = run.root().get("model") if run.exists(KIND) else None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsv_stream.cli.output import print_table, shown
+from rsv_stream.cli.queries import whole_number
 from rsv_stream.errors import RsvError
 from rsv_stream.stages.progress import tell
 
@@ -26,6 +27,7 @@ Say = Callable[[str], None]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    size, seed = partial(whole_number, high=10_000), partial(whole_number, low=0, high=2**32 - 1)
     add("models", nargs="+", metavar="RUN|VECTORS", help="runs, or word2vec or GloVe files")
     for task, about in _TASKS.items():
         action = "append" if task in ("similarity", "analogy") else "store"
@@ -33,15 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", choices=("test", "dev"), default="test", help="what networks are scored on (default test)")
     add("--upos", action="store_true", help="--pos predicts universal tags even where there is XPOS")
     add("--tags", choices=("gold", "predicted"), default="gold", help="what the parser reads (default gold)")
-    add("--hidden", type=_whole(1, 10_000), default=200, metavar="N", help="the parser's units (default 200)")
-    add(
-        "--epochs", type=_whole(1, 10_000), metavar="N", help="passes over the training set, for each network"
-    )
+    add("--hidden", type=size, default=200, metavar="N", help="the parser's units (default 200)")
+    add("--epochs", type=size, metavar="N", help="passes over the training set, for each network")
     add("--keep-scale", action="store_true", help="start the parser from the vectors without rescaling them")
     add("--no-random", action="store_true", help="leave out the row for random vectors")
-    add(
-        "--seed", type=_whole(0, 2**32 - 1), default=0, metavar="N", help="for all that is random (default 0)"
-    )
+    add("--seed", type=seed, default=0, metavar="N", help="for all that is random (default 0)")
     add("--json", action="store_true", help="print the figures by argument, then task")
     add("--quiet", action="store_true", help="print no progress")
 
@@ -124,12 +122,3 @@ def _tasks(args: argparse.Namespace, say: Say) -> tuple[dict[str, "Task"], dict[
             say(f"--{task}: {descriptions[task]}")
             tasks[task] = partial(score, train=train, test=test, epochs=args.epochs, seed=args.seed)
     return tasks, descriptions
-
-
-def _whole(low: int, high: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and low <= int(text) <= high):
-            raise argparse.ArgumentTypeError(f"expected a whole number from {low} to {high:,}, not {text!r}")
-        return int(text)
-
-    return parse

@@ -18,11 +18,10 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 
 
 def open_source(args: argparse.Namespace) -> "WordVectors":
-    from rsv_stream.bilexical.tailored import KIND, load_tailored
+    from rsv_stream.bilexical.tailored import is_tailored, load_tailored
     from rsv_stream.model.files import names_run, open_vectors
-    from rsv_stream.store.run import Run
 
-    if names_run(args.run) and Run.open(args.run, None).root()["kind"] == KIND:
+    if names_run(args.run) and is_tailored(args.run):
         tailored = load_tailored(args.run)
         return tailored.candidates if args.side == "candidate" else tailored.queries
     if args.side:
@@ -44,7 +43,8 @@ def print_ranking(ranking: list[tuple[str, float]], indent: int = 0) -> None:
     print_table(((word, f"{cosine:.3f}") for word, cosine in ranking), "<>", indent)
 
 
-def whole_number(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+def whole_number(text: str, low: int = 1, high: int | None = None) -> int:
+    if not text.isdecimal() or int(text) < low or (high is not None and int(text) > high):
+        limit = "up" if high is None else f"to {high:,}"
+        raise argparse.ArgumentTypeError(f"must be a whole number from {low} {limit}, not {text!r}")
     return int(text)

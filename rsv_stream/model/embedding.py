@@ -12,10 +12,10 @@ from rsv_stream.method import subsampling
 from rsv_stream.method.scaling import finished
 from rsv_stream.method.strings import Index, Strings
 from rsv_stream.method.transforms import Transform
-from rsv_stream.method.weighting import Weighting
 from rsv_stream.model.occurrences import count_word, sentences_with
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.model.vectors import Floats
+from rsv_stream.model.weights import stored_weighting
 from rsv_stream.sparse import Array, Rows
 from rsv_stream.store.words import pack
 
@@ -81,11 +81,9 @@ def _mean(rows: Sequence[Rows]) -> Rows:
 
 
 def _projected(model: StoredModel, counts: Rows) -> Array:
-    settings, selected = model.settings, model.selection("selected")
-    totals, words_seen = (model.selection(name)[selected] for name in ("totals", "words_seen"))
-    weighting = Weighting(
-        settings["weighting"], selected, totals, words_seen, model.contexts, settings["smoothing"]
-    )
+    name, smoothing = model.settings["weighting"], model.settings["smoothing"]
+    with model.reading():
+        weighting = stored_weighting(model.run, model.record["selection"], model.contexts, name, smoothing)
     values = weighting.weigh(counts)
     transformed = Transform(**model.record["transform"]).apply(values.data)
     return np.asarray(transformed @ model.projection[values.indices])

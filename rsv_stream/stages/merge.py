@@ -1,7 +1,6 @@
 """Joins runs that were made apart: their encoded text is copied into one run, which is then trained."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -88,12 +87,8 @@ def _refuse_to_drop(job: Job, corpus: StoredCorpus) -> None:
 
 
 def _copy_texts(job: Job, held: Sequence[Held]) -> None:
-    shards: dict[tuple[Run, str], list[StoredSegment]] = defaultdict(list)
-    for run, corpus in held:
-        for segment in corpus.segments:
-            shards[run, segment.key.rpartition("/")[0]].append(segment)
-    work = [(run, key, segments) for (run, key), segments in shards.items()]
-    sizes = [sum(segment.length for segment in segments) for segments in shards.values()]
+    work = [(run, *shard) for run, corpus in held for text in corpus.texts for shard in text.shards.items()]
+    sizes = [sum(segment.length for segment in segments) for _, _, segments in work]
     job.tasks.map(partial(_copy_shard, job.run), work, Step("copy", memory.encoding(), sizes, "tokens"))
     for _, corpus in held:
         for text in corpus.texts:

@@ -1,6 +1,5 @@
 """Damage is mended by marking what held it as unfinished, and going through the stages again."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -109,7 +108,7 @@ def _damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[Damage
     run, texts, outputs = job.run, {text.part: text for text in corpus.texts}, list[Output]()
     for part in parts:
         if part in texts:
-            outputs += _shards(texts[part])
+            outputs += [(key, [each.key for each in shard]) for key, shard in texts[part].shards.items()]
         elif not part.startswith(("text-", *_GIVEN, *_SCRATCH)) and run.record(part) is not None:
             outputs += [(part, [f"{part}/{name}"]) for name in run.members(part)]
     step = Step(
@@ -119,13 +118,6 @@ def _damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[Damage
         "pieces",
     )
     return [damage for damage in job.tasks.map(partial(_damage_in, run), outputs, step) if damage]
-
-
-def _shards(text: StoredText) -> list[Output]:
-    shards = defaultdict(list)
-    for segment in text.segments:
-        shards[segment.key.rpartition("/")[0]].append(segment.key)
-    return list(shards.items())
 
 
 def _damage_in(run: Run, output: Output) -> DamageError | None:

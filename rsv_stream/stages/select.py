@@ -8,6 +8,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.entropy import ContextSums, conditional_entropy, select_contexts
 from rsv_stream.method.weighting import Weighting
+from rsv_stream.model.weights import stored_weighting
 from rsv_stream.settings import Settings
 from rsv_stream.stages import memory
 from rsv_stream.stages.count import Counts
@@ -24,9 +25,7 @@ class Selection:
     selected_entropy: float  # and over the selected ones
 
     def weighting(self, run: Run, contexts: Contexts, settings: Settings) -> Weighting:
-        selected = run.read(f"{self.part}/selected")
-        totals, words_seen = (run.read(f"{self.part}/{name}")[selected] for name in ("totals", "words_seen"))
-        return Weighting(settings.weighting, selected, totals, words_seen, contexts, settings.smoothing)
+        return stored_weighting(run, self.part, contexts, settings.weighting, settings.smoothing)
 
 
 def select(job: Job, counts: Counts) -> Selection:

@@ -38,6 +38,14 @@ class StoredText:
     skipped: int
     problems: list[str]
 
+    @property
+    def shards(self) -> dict[str, list[StoredSegment]]:
+        """The segments, by the key of the group that one task wrote them to."""
+        shards: dict[str, list[StoredSegment]] = {}
+        for segment in self.segments:
+            shards.setdefault(segment.key.rpartition("/")[0], []).append(segment)
+        return shards
+
 
 @dataclass(frozen=True)
 class StoredCorpus:

@@ -69,7 +69,7 @@ def test_vectors_of_another_language_score_nothing(rsv):
         ((), "name at least one task"),
         (("--pos", "absent"), "absent does not exist"),
         (("absent.vec", *PAIRS), "absent.vec"),
-        (("--parse", ".", "--hidden", "0"), "--hidden: expected a whole number"),
+        (("--parse", ".", "--hidden", "0"), "--hidden: must be a whole number"),
         (("--parse", "pairs.txt"), "pairs.txt, line 1"),
     ],
 )
