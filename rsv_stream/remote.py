@@ -1,6 +1,7 @@
 """What all remote access shares: opening a file system, trying again, and keeping secrets out of messages."""
 
 import logging
+import os
 import random
 import re
 import threading
@@ -8,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rsv_stream.errors import RsvError, require
@@ -28,6 +30,11 @@ _unwanted: ContextVar[threading.Event] = ContextVar("unwanted")
 
 def is_url(location: str) -> bool:
     return re.match(r"([a-z][a-z0-9+]+::)*[a-z][a-z0-9+]+://", location) is not None
+
+
+def local_path(location: str) -> Path:
+    """With `~` expanded. As in a shell, `~name` stays if there is no such user, where pathlib would raise."""
+    return Path(os.path.expanduser(location))  # noqa: PTH111
 
 
 def redact(text: str) -> str:

@@ -1,7 +1,7 @@
 """Open vectors wherever they are: in a run, or in a file of word2vec, GloVe or fastText."""
 
 import os
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from rsv_stream import remote
 from rsv_stream.model.exports.formats import COMPRESSIONS
@@ -24,6 +24,6 @@ def open_vectors(path: str | os.PathLike[str]) -> WordVectors:
 def names_run(name: str) -> bool:
     """Whether a run is meant, not a file. Where the disk cannot tell, the name's ending does."""
     name = name.removeprefix("file://")
-    if not remote.is_url(name) and (path := Path(name).expanduser()).exists():
+    if not remote.is_url(name) and (path := remote.local_path(name)).exists():
         return path.is_dir()
     return name != "-" and PurePath(remote.redact(name)).suffix.lower() not in _FILE_SUFFIXES

@@ -1,5 +1,6 @@
 """Where an export goes. It appears whole or not at all, and never inside a run."""
 
+import io
 import os
 import shutil
 import sys
@@ -7,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from rsv_stream import remote
 from rsv_stream.errors import RsvError
@@ -19,7 +20,7 @@ from rsv_stream.store.run import Run
 def whole_file(target: str) -> Iterator[IO[bytes]]:
     """A stream whose bytes replace the target once the block ends without an error."""
     if target == STANDARD_OUTPUT:
-        yield sys.stdout.buffer
+        yield _forward_only(sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     with _explained(target), _remote_file(target) if remote.is_url(target) else _local_file(target) as stream:
@@ -42,12 +43,25 @@ def write_folder(target: str, files: Mapping[str, Iterable[bytes]]) -> None:
             draft.rename(path)
 
 
+def _forward_only(stream: IO[bytes]) -> IO[bytes]:
+    """A file that is open for appending claims to seek, yet what a zip goes back to write lands at its end."""
+
+    class Forward(io.RawIOBase):
+        def writable(self) -> bool:
+            return True
+
+        def write(self, data: Any) -> int:
+            return stream.write(data)
+
+    return cast(IO[bytes], Forward())
+
+
 @contextmanager
 def _local_file(target: str) -> Iterator[IO[bytes]]:
-    given = Path(target).expanduser()
+    given = remote.local_path(target)
     if given.is_char_device() or given.is_fifo() or target.startswith(("/dev/stdout", "/dev/fd/")):
         with given.open("ab") as stream:  # what is no plain file must not be replaced
-            yield stream
+            yield _forward_only(stream)
         return
     path = _outside_runs(target)
     if path.is_dir() or target.endswith(("/", os.sep)):
@@ -75,7 +89,7 @@ def _remote_file(url: str) -> Iterator[IO[bytes]]:
 
 
 def _outside_runs(target: str) -> Path:
-    path = Path(os.path.realpath(Path(target).expanduser()))
+    path = Path(os.path.realpath(remote.local_path(target)))
     _refuse_runs(target, map(str, (path, *path.parents)))
     return path
 
