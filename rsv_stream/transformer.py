@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 import rsv_stream
 from rsv_stream.errors import RsvError
 from rsv_stream.model.documents import Document, document_means
-from rsv_stream.model.model import Model, load
+from rsv_stream.model.model import Model, load, stored_model
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.settings import FIELDS, Settings
 
@@ -91,7 +91,10 @@ class RsvVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 "a run's tokeniser is imported only when it is named, and no other will do: "
                 f"give tokenizer={tokens['tokenizer']!r}"
             )
-        self._tokenising = Settings.of(tokens | self._given(_READING))
+        reading = self._given(_READING)
+        if reading.get("format", "auto") == "auto":
+            reading["format"] = stored_model(model).plain_format
+        self._tokenising = Settings.of(tokens | reading)
         self.word_vectors_ = WordVectors(model.words, model.vectors, model.lowercase, model.fold_numbers)
         self.word_vectors_.unknown = model.unknown
         self._n_features_out = model.dim

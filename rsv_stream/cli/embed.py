@@ -33,11 +33,12 @@ def run(args: argparse.Namespace) -> None:
     model, given, notes = load(args.run), given_settings(args), Notes()
     sentences = [text for text in args.text if _is_sentence(text)]
     files = [text for text in args.text or ["-"] if not _is_sentence(text)]
+    stored = stored_model(model)
     segments = chain(
-        encoded(model.settings, sentences, given) if sentences else (),
-        encoded_files(model.settings, files, given, notes),
+        encoded(stored, sentences, given) if sentences else (),
+        encoded_files(stored, files, given, notes),
     )
-    form, vector, seen = embed(stored_model(model), args.word, model.find(args.word), segments)
+    form, vector, seen = embed(stored, args.word, model.find(args.word), segments)
     if notes.skipped:
         tell(f"warning: skipped {notes.skipped:,} bad records, such as: {notes.problems[0]}")
     if args.vector:

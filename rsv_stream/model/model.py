@@ -72,7 +72,7 @@ class Model(Rereadable, WordVectors):
         from rsv_stream.model.embedding import embed  # these load Numba
         from rsv_stream.model.sentences import encoded
 
-        return embed(self._stored, word, self.find(word), encoded(self.settings, sentences, settings)).vector
+        return embed(self._stored, word, self.find(word), encoded(self._stored, sentences, settings)).vector
 
     def explain(self, word: str, other: str | None = None, *, topn: int = 10) -> list[Evidence]:
         """The contexts, with their counts, that set a word apart or that two words share."""

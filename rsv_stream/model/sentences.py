@@ -1,6 +1,6 @@
 """Text that is shown to a finished model, tokenised as its corpus was.
 
-`trained` holds the model's settings, and `given` those that the caller names for this text.
+`given` holds the settings that the caller names for this text, and `trained` those of the model.
 """
 
 import dataclasses
@@ -13,6 +13,7 @@ from rsv_stream.corpus.encoder import encode
 from rsv_stream.corpus.shards import plan_shards, read_items, read_shard
 from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
+from rsv_stream.model.stored import StoredModel
 from rsv_stream.settings import Settings, flag
 
 Sentences = str | os.PathLike[str] | Iterable[str | Sequence[str]]
@@ -20,24 +21,30 @@ Sentences = str | os.PathLike[str] | Iterable[str | Sequence[str]]
 _MOST_TOKENS, _MOST_TYPES = 2_000_000, 200_000  # in a segment
 
 
-def encoded(trained: dict[str, Any], sentences: Sentences, given: dict[str, Any]) -> Iterator[Segment]:
+def encoded(model: StoredModel, sentences: Sentences, given: dict[str, Any]) -> Iterator[Segment]:
     if isinstance(sentences, os.PathLike):
-        return encoded_files(trained, [sentences], given, Notes())
+        return encoded_files(model, [sentences], given, Notes())
     if isinstance(sentences, bytes) or not isinstance(sentences, Iterable):
         raise RsvError("sentences are a string, a list of strings or of token lists, or a pathlib.Path")
-    settings, notes = _settings(trained, given), Notes()
+    settings, notes = _settings(model.settings, given), Notes()
+    if settings.format == "auto":
+        settings = dataclasses.replace(settings, format=model.plain_format)
     batches = read_items([sentences] if isinstance(sentences, str) else sentences, settings, notes)
-    return _segments(trained, batches, settings, notes)
+    return _segments(model.settings, batches, settings, notes)
 
 
 def encoded_files(
-    trained: dict[str, Any], files: Sequence[str | os.PathLike[str]], given: dict[str, Any], notes: Notes
+    model: StoredModel, files: Sequence[str | os.PathLike[str]], given: dict[str, Any], notes: Notes
 ) -> Iterator[Segment]:
-    settings = _settings(trained, given)
+    settings = _settings(model.settings, given)
+    as_tokens = settings.format == "auto" and model.plain_format == "tokens"
     for source in find_sources(files, settings)[0]:
         shards = plan_shards(source, settings)
+        # Other formats keep their readers. A pipe cannot be looked at first, and is taken for plain.
+        if as_tokens and (source.once or all(shard.format == "text" for shard in shards)):
+            shards = [dataclasses.replace(shard, format="tokens") for shard in shards]
         batches = (batch for shard in shards for batch in read_shard(shard, settings, notes))
-        yield from _segments(trained, batches, settings, notes)
+        yield from _segments(model.settings, batches, settings, notes)
 
 
 def _settings(trained: dict[str, Any], given: dict[str, Any]) -> Settings:

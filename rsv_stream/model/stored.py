@@ -58,6 +58,11 @@ class StoredModel(Rereadable):
         return Contexts(self.settings["context"], self.settings["window"], self.record["words"])
 
     @property
+    def plain_format(self) -> str:
+        """How plain text is split, to get the tokens of training."""
+        return "tokens" if self.record.get("tokenised") else "text"
+
+    @property
     def chunk_rows(self) -> int:
         return self._vectors.chunk_rows
 

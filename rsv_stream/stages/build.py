@@ -33,6 +33,7 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
         "version": VERSION,
         "settings": settings.group("tokens", "method"),
         "corpus": corpus.part,
+        "tokenised": corpus.tokenised,
         "wordlist": wordlist,
         "vocabulary": vocabulary.part,
         "counts": counts.part,

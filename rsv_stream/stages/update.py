@@ -53,7 +53,7 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
 
 def _keep_tokens_format(job: Job, held: StoredCorpus, inputs: Inputs) -> None:
     """`auto` never picks `tokens`, so it would split the new text otherwise than the old."""
-    if not all(text.settings["format"] == "tokens" for text in held.texts):
+    if not held.tokenised:
         return
     plain = inputs.items is not None
     if not plain:

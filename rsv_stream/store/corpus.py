@@ -84,6 +84,11 @@ class StoredCorpus:
         return sum(source.tokens for source in self.sources)
 
     @property
+    def tokenised(self) -> bool:
+        """Whether all of it was read with `--format tokens`."""
+        return all(text.settings["format"] == "tokens" for text in self.texts)
+
+    @property
     def parts(self) -> list[str]:
         return [self.part, *(text.part for text in self.texts)]
 
