@@ -1,6 +1,7 @@
 import argparse
 
 from rsv_stream.cli.options import add_settings, given_settings
+from rsv_stream.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -9,7 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="RUN", help="a folder or URL, which may be one of the runs"
     )
-    add_settings(parser, "method", "running")
+    # Nothing is read, but tree contexts meet the stored sentences that are no trees.
+    reading = Settings().group("input").keys() - {"on_error"}
+    add_settings(parser, "method", "input", "running", without=reading)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -14,7 +14,7 @@ from rsv_stream.sparse import Array
 from rsv_stream.stages import holdings, memory
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.tasks import Step
-from rsv_stream.store.arrays import CHUNK_BYTES
+from rsv_stream.store.arrays import CHUNK_BYTES, DamageError
 from rsv_stream.store.run import Record, Run, part_name
 
 _CHUNKS_A_TASK = 32
@@ -33,6 +33,15 @@ def refuse_unalignable(run: Run, settings: Settings) -> None:
         )
 
 
+def unsound_target(run: Run, damage: DamageError) -> RsvError:
+    """The model to align to can be mended only while the run's text is its own."""
+    verify = f"mend it first with `rsv train -o {run.name} --verify`"
+    mend = "restore the run from a copy" if holdings.awaits_model(run) else verify
+    return RsvError(
+        f"{run.name}/{damage.key} {damage.fault}, and --align needs that model: {mend}, or leave out --align"
+    )
+
+
 def aligned_part(old: str, new: str) -> str:
     return part_name("model", "aligned", new, old)
 
@@ -43,7 +52,12 @@ def aligned_model(job: Job, old: str, new: str) -> str:
     record: Record = job.run.need(new) | {"aligned": True}
 
     def make() -> Record:  # whole from its first writing, since a model being mended is the published one
-        _align(job, _Aligner(job.run, old, new, part))
+        try:
+            _align(job, _Aligner(job.run, old, new, part))
+        except DamageError as damage:
+            if damage.key.startswith(old):  # or mending would clear it away, and no stage makes it again
+                raise unsound_target(job.run, damage) from None
+            raise
         return record
 
     seconds = record["stage_seconds"] | {"align": job.stage("align", part, make)["seconds"]}

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from rsv_stream.errors import RsvError
 from rsv_stream.stages.count import Counts, count_contexts
+from rsv_stream.stages.inputs import skips_trees
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.matrix import store_matrix
 from rsv_stream.stages.reduce import reduce
@@ -34,6 +35,7 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
         "settings": settings.group("tokens", "method"),
         "corpus": corpus.part,
         "tokenised": corpus.tokenised,
+        "skips_trees": skips_trees(settings),
         "wordlist": wordlist,
         "vocabulary": vocabulary.part,
         "counts": counts.part,

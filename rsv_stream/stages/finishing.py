@@ -19,8 +19,12 @@ def finish(
     run = job.run
     if job.settings.verify:
         verify(job, corpus, run.parts())
-    part = sound_model(job, corpus, lambda: build_model(job, corpus, wordlist))
-    part = then(part) if then else part
+
+    def build() -> str:
+        built = build_model(job, corpus, wordlist)
+        return then(built) if then else built
+
+    part = sound_model(job, corpus, build)
     holdings.publish_model(job, corpus, part)
     _summarise(job, run.need(part))
     return Model(run)

@@ -1,6 +1,7 @@
 """What a run holds, the rule that no text is dropped unasked, and the publishing of a finished model."""
 
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from rsv_stream.store.run import Record, Run
 
 # Besides itself and its text, the parts that a model's record names.
 _KEPT_WITH_TEXT = ("wordlist", "vocabulary", "counts")
-_KEPT_WITH_MODEL = ("selection", "tuning")
+KEPT_WITH_MODEL = ("selection", "tuning")
 
 
 class LostListError(RsvError):
@@ -27,8 +28,18 @@ def model_record(run: Run) -> Record:
 
 
 def method_record(run: Run) -> Record:
-    """The model's `settings` and `wordlist`. The root repeats them, so that they outlive damage to it."""
+    """How the model was made. The root repeats that, so that it outlives damage to the model."""
     return model_record(run) or run.root().get("method", {})
+
+
+def awaits_model(run: Run) -> bool:
+    """Whether the run's text is not that of its model, as when a job has stopped after reading."""
+    return run.root().get("corpus") not in (None, model_record(run).get("corpus"))
+
+
+def awaits_alignment(run: Run) -> bool:
+    """Whether that job was an `update --align`."""
+    return bool((run.root().get("pending") or {}).get("align"))
 
 
 def held_corpus(run: Run) -> StoredCorpus | None:
@@ -81,11 +92,11 @@ def refuse_to_drop(job: Job, names: Sequence[str]) -> None:
         )
 
 
-def publish_text(job: Job, corpus: StoredCorpus) -> None:
-    """Let later jobs start from this text, even if this one fails."""
+def publish_text(job: Job, corpus: StoredCorpus, aligning: bool = False) -> None:
+    """Let later jobs start from this text even if this one fails, and know if it was to keep the axes."""
     job.run.folder.flush(corpus.part)
     job.check_lock()
-    job.run.publish(corpus=corpus.part)
+    job.run.publish(corpus=corpus.part, pending={"align": True} if aligning else None)
 
     def flush() -> None:  # a head start for `publish_model`, which reports any failure
         with suppress(RsvError):
@@ -98,14 +109,14 @@ def publish_text(job: Job, corpus: StoredCorpus) -> None:
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     """Replace the model in one step. The one before stays until the next time, for those who have it open."""
     run = job.run
-    root = run.root()
+    root, record = run.root(), run.need(model)
+    run.write(model, record | {"published": time.time()})  # which model is current, should the root be lost
     for part in (model, *corpus.parts):
         run.folder.flush(part)
     previous = root.get("previous") if root.get("model") == model else root.get("model")
-    record = run.need(model)
-    method = {name: record[name] for name in ("settings", "wordlist")}
+    method = {name: record.get(name) for name in ("settings", "wordlist", "skips_trees")}
     job.check_lock()
-    run.publish(corpus=corpus.part, model=model, previous=previous, method=method)
+    run.publish(corpus=corpus.part, model=model, previous=previous, method=method, pending=None)
     sweep(run, corpus)
 
 
@@ -113,16 +124,5 @@ def sweep(run: Run, corpus: StoredCorpus) -> None:
     """Remove the parts that neither the published model nor the one before it needs."""
     model, previous = run.root()["model"], run.root().get("previous")
     record, earlier = run.need(model), (previous and run.record(previous)) or {}
-    kept = [record[name] for name in _KEPT_WITH_TEXT + _KEPT_WITH_MODEL]
-    run.sweep([model, previous, *corpus.parts, *kept, *map(earlier.get, _KEPT_WITH_MODEL)])
-
-
-def keep_only_model(run: Run) -> None:
-    model = run.root().get("model")
-    if not model:
-        raise RsvError(
-            f"{run.name} has no model yet, so slimming would leave nothing: finish `rsv train` first"
-        )
-    record = run.need(model)
-    run.publish(corpus=None, previous=None)
-    run.sweep([model, *(record[name] for name in _KEPT_WITH_MODEL)])
+    kept = [record[name] for name in _KEPT_WITH_TEXT + KEPT_WITH_MODEL]
+    run.sweep([model, previous, *corpus.parts, *kept, *map(earlier.get, KEPT_WITH_MODEL)])

@@ -105,9 +105,12 @@ def bundle(sources: list[Source], settings: Settings) -> Bundle:
     identities = [(source.name, source.stamp or uuid.uuid4().hex) for source in sources]
     # Shards that were read without fault are the same under either --on-error, but only tree contexts
     # take a sentence without a tree for a fault.
-    skips_trees = settings.on_error == "skip" and settings.context in SYNTACTIC_KINDS
-    reading = settings.group("input", "tokens") | {"on_error": skips_trees}
+    reading = settings.group("input", "tokens") | {"on_error": skips_trees(settings)}
     return Bundle(part_name("text", identities, reading), sources)
+
+
+def skips_trees(settings: Settings) -> bool:
+    return settings.on_error == "skip" and settings.context in SYNTACTIC_KINDS
 
 
 def _grouped(sources: Sequence[Source], typical: float) -> Iterator[list[Source]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
-from rsv_stream.settings import Settings, flag
+from rsv_stream.settings import flag
 from rsv_stream.stages import holdings, memory
 from rsv_stream.stages.count import refuse_unparsed
 from rsv_stream.stages.finishing import finish
@@ -31,11 +31,13 @@ def merge(runs: Iterable[Location], run: Location, **settings: Any) -> Model:
     opened = [] if isinstance(runs, str | os.PathLike) else [Run.open(location) for location in runs]
     if not opened:
         raise RsvError("merge takes a list of runs, and then the run to write")
-    held, asked = [(each, holdings.stored_text(each)) for each in opened], Settings.of(settings)
+    held = [(each, holdings.stored_text(each)) for each in opened]
     _refuse_mixed_tokens(held)
     _refuse_shared_text(held)
     tokens = held[0][1].settings
-    refuse_other_tokens(tokens, {name: getattr(asked, name) for name in tokens if name in settings})
+    refuse_other_tokens(tokens, settings)
+    if any(holdings.method_record(each).get("skips_trees") for each in opened):
+        settings = {"on_error": "skip", **settings}
     method = recorded_method(opened[0], tokens, settings)
     # Only parts without any text can be in two of the runs.
     corpus = StoredCorpus(tokens, list({text.part: text for _, own in held for text in own.texts}.values()))
@@ -46,7 +48,7 @@ def merge(runs: Iterable[Location], run: Location, **settings: Any) -> Model:
             _copy_texts(job, held)
         # The text is published only with its model: until then the same command finds its runs as they were.
         corpus.write(job.run)
-        return finish(job, corpus, method.store_wordlist(job.run))
+        return finish(job, corpus, method.prepare(job))
 
 
 def _refuse_mixed_tokens(held: Sequence[Held]) -> None:

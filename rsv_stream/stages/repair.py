@@ -1,6 +1,7 @@
 """Damage is mended by marking what held it as unfinished, and going through the stages again."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,7 +14,6 @@ from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.store.arrays import CHUNK_BYTES, DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredText
-from rsv_stream.store.locks import locked
 from rsv_stream.store.run import Run
 
 Result = TypeVar("Result")
@@ -35,35 +35,35 @@ def mending(job: Job, corpus: StoredCorpus, work: Callable[[], Result]) -> Resul
                 raise
             met.add(damage.key)
             # The whole part is looked at, or each further fault in it would start its stage over.
-            _clear(job, corpus, [damage, *_damage(job, corpus, [_place(damage)[0]])])
+            _clear(job, corpus, [damage, *find_damage(job, corpus, [_place(damage)[0]])])
 
 
 def sound_model(job: Job, corpus: StoredCorpus, build: Callable[[], str]) -> str:
     """Build a model. One that an earlier job left is read through, so that no job ends well on damage."""
     earlier = [part for part in job.run.parts() if part.startswith("model-") and job.run.record(part)]
     part = mending(job, corpus, build)
-    if part in earlier and (found := _damage(job, corpus, [part])):
+    if part in earlier and (found := find_damage(job, corpus, [part])):
         _clear(job, corpus, found)
         part = mending(job, corpus, build)
-    return _keeping_alignment(job, corpus, part) if job.settings.verify else part
+    return _keeping_alignment(job, corpus, part, build) if job.settings.verify else part
 
 
-def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str) -> str:
+def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str, build: Callable[[], str]) -> str:
     """Where the run's model is this one as `--align` turned it, that is the model to check and to keep."""
     run, record = job.run, holdings.model_record(job.run)
     published, old = run.root().get("model", ""), run.root().get("previous", "")
     aligned = record.get("aligned") and all(
         record[name] == run.need(built)[name] for name in ("tuning", "settings")
     )
-    found = _damage(job, corpus, [published]) if aligned else []
+    found = find_damage(job, corpus, [published]) if aligned else []
     if aligned and not found:
         return str(published)
     # The name tells even if the record is lost. The rotation is not stored, so it takes the old model.
     if published == aligned_part(old, built):
         aligned = True
-        if run.record(old) and not _damage(job, corpus, [old]):
+        if run.record(old) and not find_damage(job, corpus, [old]):
             _clear(job, corpus, found)
-            return aligned_model(job, old, built)
+            return mending(job, corpus, lambda: aligned_model(job, old, build()))
     if aligned:
         warn(
             f"the aligned model of {run.name} is damaged, and the model that it was aligned to is lost: "
@@ -78,24 +78,9 @@ def verify(job: Job, corpus: StoredCorpus, parts: Iterable[str]) -> None:
     Models are left to `sound_model`: one that is about to be replaced must stay as readable as it is.
     """
     wanted = dict.fromkeys([*(text.part for text in corpus.texts), *parts])
-    _clear(job, corpus, _damage(job, corpus, [part for part in wanted if not part.startswith("model-")]))
+    _clear(job, corpus, find_damage(job, corpus, [part for part in wanted if not part.startswith("model-")]))
     for text in corpus.texts:
         job.run.once(text.part, dict)  # it says nothing, but other Zarr readers need it
-
-
-def restore_root(run: Run, force: bool) -> None:
-    """Make a lost root anew. It names the largest list of text, so that the least is at risk."""
-    try:
-        run.exists()
-    except DamageError as damage:
-        with locked(run, force):
-            warn(f"{damage.run}/{damage.key} {damage.fault}; making it anew")
-            records = {part: record for part in run.parts() if (record := run.record(part))}
-            texts = [StoredCorpus.read(run, part) for part in records if part.startswith("corpus-")]
-            corpus = max(texts, key=lambda text: text.tokens).part if texts else None
-            # The model before the last one has lost its tuning, unless the two share it.
-            models = [part for part, record in records.items() if record.get("tuning") in records]
-            run.publish(corpus=corpus, model=next(iter(models), None))
 
 
 def _place(damage: DamageError) -> tuple[str, str]:
@@ -104,7 +89,7 @@ def _place(damage: DamageError) -> tuple[str, str]:
     return part, task
 
 
-def _damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[DamageError]:
+def find_damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[DamageError]:
     run, texts, outputs = job.run, {text.part: text for text in corpus.texts}, list[Output]()
     for part in parts:
         if part in texts:
@@ -117,10 +102,10 @@ def _damage(job: Job, corpus: StoredCorpus, parts: Sequence[str]) -> list[Damage
         [1] * len(outputs) if job.settings.verify else None,
         "pieces",
     )
-    return [damage for damage in job.tasks.map(partial(_damage_in, run), outputs, step) if damage]
+    return [damage for damage in job.tasks.map(partial(damage_in, run), outputs, step) if damage]
 
 
-def _damage_in(run: Run, output: Output) -> DamageError | None:
+def damage_in(run: Run, output: Output) -> DamageError | None:
     group, keys = output
     try:
         run.need(group)
@@ -150,9 +135,15 @@ def _read_again(job: Job, text: StoredText, found: Sequence[DamageError]) -> Non
     """Only from files that this command names, with its settings: a run never opens or imports by itself."""
     names = [source.name for source in text.sources]
     given = {source.name: source for source in job.sources}
-    wanted = bundle([given[name] for name in names if name in given], job.settings)
+    sources = [given[name] for name in names if name in given]
+    # The part's name tells whether sentences without a tree were left out, whatever the contexts are now.
+    ways = (
+        replace(job.settings, context="left", on_error=text.settings["on_error"]),
+        replace(job.settings, context="tree", on_error="skip"),
+    )
+    settings = next((way for way in ways if bundle(sources, way).part == text.part), None)
     held = f"{found[0].run}/{found[0].key} {found[0].fault}. It held text of {listing(names)}"
-    if wanted.part != text.part:
+    if settings is None:
         raise RsvError(
             f"{held}: to read that again, give `rsv train` the run's corpus and input options as before. "
             "If the text is gone, restore the run from a copy"
@@ -160,5 +151,6 @@ def _read_again(job: Job, text: StoredText, found: Sequence[DamageError]) -> Non
     for damage in found:
         warn(f"{damage.run}/{damage.key} {damage.fault}; reading that text again")
         job.run.remove("/".join(_place(damage)))
-    if encode_bundles(job, [wanted])[0].segments != text.segments:
+    (again,) = encode_bundles(replace(job, settings=settings), [bundle(sources, settings)])
+    if again.segments != text.segments:
         raise RsvError(f"{held}, which no longer gives the same tokens: train into another folder")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
 from rsv_stream.settings import Settings, flag
 from rsv_stream.stages import holdings
@@ -14,9 +15,9 @@ from rsv_stream.stages.encode import encode_inputs
 from rsv_stream.stages.finishing import finish
 from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
+from rsv_stream.stages.lost_root import restore_root
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.recorded import Method, recorded_method, refuse_other_tokens
-from rsv_stream.stages.repair import restore_root
+from rsv_stream.stages.recorded import Method, recorded_method, refuse_other_tokens, refuse_unnamed_tokenizer
 from rsv_stream.stages.vocabulary import read_wordlist
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
@@ -31,7 +32,16 @@ def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
     or None for the text that the run holds. The settings are the flags of `rsv train`, with underscores.
     The current Dask client does the work, if there is one.
     """
+    if Settings.of(settings).verify and holdings.awaits_alignment(Run(run)):
+        name = Run(run).name
+        raise RsvError(
+            f"{name} has an unfinished `rsv update --align`, which this would finish with other axes: "
+            f"`rsv update {name} --align --verify` finishes it as it began, and mends the run"
+        )
     with job_with_text(corpus, run, settings) as (job, text, wordlist):
+        modelled = holdings.model_record(job.run).get("corpus", text.part)
+        if job.settings.verify and corpus is None and modelled != text.part:
+            warn(f"{job.run.name} holds text that is not yet in its model, so the vectors get other axes")
         return finish(job, text, wordlist)
 
 
@@ -44,18 +54,27 @@ def job_with_text(
     if asked.verify:
         restore_root(Run(run), asked.force)
     inputs = None if corpus is None else gather(corpus, asked, run)
-    method = Method(asked, read_wordlist(asked)) if inputs else _for_stored_text(Run.open(run), asked, given)
+    method = _for_corpus(Run(run), asked, given) if inputs else _for_stored_text(Run.open(run), asked, given)
     with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
         text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
-        yield job, text, method.store_wordlist(job.run)
+        yield job, text, method.prepare(job)
+
+
+def _for_corpus(run: Run, asked: Settings, given: dict[str, Any]) -> Method:
+    record = holdings.method_record(run) if asked.verify else {}
+    if not record:
+        return Method(asked, read_wordlist(asked))
+    # Mend the model that is there, not make another.
+    tokens = {name: record["settings"][name] for name in asked.group("tokens")}
+    refuse_unnamed_tokenizer(run, tokens, given)
+    skipping = {"on_error": "skip"} if record.get("skips_trees") and record.get("skipped") else {}
+    return recorded_method(run, {}, tokens | skipping | given)
 
 
 def _for_stored_text(run: Run, asked: Settings, given: dict[str, Any]) -> Method:
     held = holdings.stored_text(run)
     _warn_of_idle_flags(held, {name: getattr(asked, name) for name in _READING if name in given})
-    refuse_other_tokens(
-        held.settings, {name: getattr(asked, name) for name in held.settings if name in given}
-    )
+    refuse_other_tokens(held.settings, given)
     if asked.verify and holdings.method_record(run):  # mend the model that is there, not make another
         return recorded_method(run, held.settings, given)
     return Method(dataclasses.replace(asked, **held.settings), read_wordlist(asked))

@@ -7,17 +7,17 @@ from typing import Any
 
 from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
-from rsv_stream.settings import Settings
 from rsv_stream.stages import holdings
-from rsv_stream.stages.additions import Additions, read_additions, without_outdated
-from rsv_stream.stages.align import aligned_model, refuse_unalignable
+from rsv_stream.stages.additions import Additions, read_additions
+from rsv_stream.stages.align import aligned_model, refuse_unalignable, unsound_target
 from rsv_stream.stages.count import refuse_unparsed
 from rsv_stream.stages.encode import plan
 from rsv_stream.stages.finishing import finish
 from rsv_stream.stages.inputs import Inputs, bundles, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.recorded import recorded_method, refuse_other_tokens
+from rsv_stream.stages.recorded import recorded_method, refuse_other_tokens, refuse_unnamed_tokenizer
+from rsv_stream.stages.repair import find_damage
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
 
@@ -28,27 +28,39 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
     `corpus` is what `train` takes; None finishes an update that was interrupted. The model's own settings
     hold unless others are given. `align` rotates the new vectors onto the old ones.
     """
-    opened, asked = Run.open(run), Settings.of(settings)
+    opened = Run.open(run)
     held = holdings.stored_text(opened)
-    refuse_other_tokens(
-        held.settings, {name: getattr(asked, name) for name in held.settings if name in settings}
-    )
+    refuse_other_tokens(held.settings, settings)
     method = recorded_method(opened, held.settings, settings)
     if align:
         refuse_unalignable(opened, method.settings)
     inputs = None if corpus is None else gather(corpus, method.settings, run)
-    if inputs and held.settings["tokenizer"] and not asked.tokenizer:
-        raise RsvError(
-            f"the text of {opened.name} was split by a tokeniser that is imported only when it is named: "
-            f"give --tokenizer {held.settings['tokenizer']}"
-        )
+    if inputs:
+        refuse_unnamed_tokenizer(opened, held.settings, settings)
     with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
         held = holdings.stored_text(job.run)  # again, now that no other job can change it
         if inputs and "format" not in settings:
             _keep_tokens_format(job, held, inputs)
-        grown = _grown(job, held, inputs)
-        onto = partial(aligned_model, job, job.run.root()["model"]) if align else None
-        return finish(job, grown, method.store_wordlist(job.run), onto)
+        onto = partial(aligned_model, job, _sound_target(job, held)) if align else None
+        grown = _grown(job, held, inputs, align)
+        stays = job.run.root()["corpus"] == grown.part
+        try:
+            return finish(job, grown, method.prepare(job), onto)
+        except RsvError as error:
+            if not stays:
+                raise
+            raise RsvError(
+                f"{error}. The new text stays in the run: `rsv update {job.run.name}` finishes its model, "
+                "with any method flags and --align given again"
+            ) from None
+
+
+def _sound_target(job: Job, held: StoredCorpus) -> str:
+    """The model to align to. It is checked now, since with more text in the run it cannot be mended."""
+    old = str(job.run.root()["model"])
+    for damage in find_damage(job, held, [old]):
+        raise unsound_target(job.run, damage)
+    return old
 
 
 def _keep_tokens_format(job: Job, held: StoredCorpus, inputs: Inputs) -> None:
@@ -71,18 +83,25 @@ def _keep_tokens_format(job: Job, held: StoredCorpus, inputs: Inputs) -> None:
         job.settings = dataclasses.replace(job.settings, format="tokens")
 
 
-def _grown(job: Job, held: StoredCorpus, inputs: Inputs | None) -> StoredCorpus:
-    kept, additions = held.texts, Additions([], [])
+def _grown(job: Job, held: StoredCorpus, inputs: Inputs | None, align: bool) -> StoredCorpus:
+    additions = Additions(held.texts, [], [])
     if inputs:
         with job.timed("read"):
-            additions = read_additions(job, inputs, kept)
-            kept = without_outdated(job, kept, additions, inputs)
-            if len(kept) < len(held.texts):  # files that were stored with a changed one are new again
-                additions = read_additions(job, inputs, kept)
-    corpus = StoredCorpus(held.settings, [*kept, *additions.texts])
-    if not any(source.tokens for source in additions.sources) and len(kept) == len(held.texts):
+            additions = read_additions(job, inputs, held.texts)
+    corpus = StoredCorpus(held.settings, [*additions.kept, *additions.texts])
+    if additions.replaces or any(source.tokens for source in additions.sources):
+        _accept(job, corpus, additions)
+    else:
         _refuse_unless_unfinished(job, held, additions)
-        return held
+        corpus = held
+    if holdings.awaits_alignment(job.run) and not align:
+        warn("the unfinished update had --align and this one has not, so the vectors get other axes")
+    if not additions.replaces:  # else the old text stays until there is a model of the new
+        holdings.publish_text(job, corpus, align)
+    return corpus
+
+
+def _accept(job: Job, corpus: StoredCorpus, additions: Additions) -> None:
     if not corpus.tokens:
         raise no_text([source.name for source in corpus.sources])
     refuse_unparsed(corpus, job.settings)
@@ -91,23 +110,23 @@ def _grown(job: Job, held: StoredCorpus, inputs: Inputs | None) -> StoredCorpus:
     if empty := [source.name for source in additions.sources if not source.tokens]:
         warn(f"there is no text in {listing(empty)}")
     corpus.write(job.run)
-    if len(kept) == len(held.texts):  # else the old text stays until there is a model of the new
-        holdings.publish_text(job, corpus)
-    return corpus
 
 
 def _refuse_unless_unfinished(job: Job, held: StoredCorpus, additions: Additions) -> None:
     """With nothing to add, the only work there can be is a model of text that was added earlier."""
-    if holdings.model_record(job.run).get("corpus") != held.part:
+    if holdings.awaits_model(job.run):
         if additions.repeated:
             warn(f"already in the run, and not counted again: {listing(additions.repeated)}")
-        job.say("finishing the model of the text that the run holds")
+        job.say("finishing the model of the text that the run holds; method flags count only if given now")
         return
+    if not (additions.repeated or additions.sources):  # no sweep: it would take the shards of such a reading
+        raise RsvError(
+            f"{job.run.name} has no interrupted update to finish from stored text: name the text to add. "
+            "If an update stopped while reading, or was to replace text, repeat that command"
+        )
     holdings.sweep(job.run, held)  # in case the last job died between publishing and tidying
     if additions.repeated:
         raise RsvError(
             f"nothing to add, since all of this is already in the run: {listing(additions.repeated)}"
         )
-    if additions.sources:
-        raise no_text([source.name for source in additions.sources])
-    raise RsvError(f"{job.run.name} has no interrupted update to finish: name the text to add")
+    raise no_text([source.name for source in additions.sources])

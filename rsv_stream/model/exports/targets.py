@@ -44,7 +44,7 @@ def write_folder(target: str, files: Mapping[str, Iterable[bytes]]) -> None:
 
 
 def _forward_only(stream: IO[bytes]) -> IO[bytes]:
-    """A file that is open for appending claims to seek, yet what a zip goes back to write lands at its end."""
+    """A file in append mode claims to seek, yet what a zip goes back to write lands at its end."""
 
     class Forward(io.RawIOBase):
         def writable(self) -> bool:
