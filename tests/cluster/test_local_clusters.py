@@ -1,6 +1,7 @@
 """Clusters that a test or the job itself starts."""
 
 import ipaddress
+import shutil
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from rsv_stream.stages.cluster import ClusterTasks
 from rsv_stream.stages.tasks import Step, advance
 from tests.cluster.servers import ROOT, program
 from tests.faults.jobs import RSV, contents, flags, train, wait_until
+from tests.synthetic import write_corpus
 
 within_this_process = partial(
     distributed.LocalCluster,
@@ -139,3 +141,23 @@ def test_the_example_script(finished, tmp_path):
     subprocess.run([*script, finished.corpus, tmp_path / "cluster", "--workers", "1"], check=True)
     rsv_stream.train(finished.corpus, tmp_path / "threads", quiet=True)
     assert contents(tmp_path / "cluster") == contents(tmp_path / "threads")
+
+
+def test_update_align_and_merge_give_on_a_cluster_what_threads_give(finished, tmp_path, monkeypatch):
+    more, steps, compute = write_corpus(tmp_path / "more.txt", 1, 200, 200), set(), ClusterTasks._compute
+    train(more, tmp_path / "more")
+    monkeypatch.setattr(
+        ClusterTasks,
+        "_compute",
+        lambda self, step, *rest: steps.add(step.label) or compute(self, step, *rest),
+    )
+
+    def grow(folder):
+        rsv_stream.update(shutil.copytree(finished.run, folder / "grown"), more, align=True, quiet=True)
+        rsv_stream.merge([finished.run, tmp_path / "more"], folder / "merged", quiet=True)
+        return contents(folder / "grown"), contents(folder / "merged")
+
+    expected = grow(tmp_path / "threads")
+    with within_this_process() as cluster, distributed.Client(cluster):
+        assert grow(tmp_path / "cluster") == expected
+    assert steps >= {"read", "align", "copy"}

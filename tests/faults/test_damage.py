@@ -9,7 +9,7 @@ import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.stages import build
 from rsv_stream.store.run import Run
-from tests.faults.jobs import contents, files, flags, train
+from tests.faults.jobs import SETTINGS, contents, files, flags, train
 from tests.synthetic import sentences, write_corpus
 
 
@@ -160,3 +160,57 @@ def test_damaged_counts_are_not_exported(run, rsv, tmp_path):
     result = rsv("export", run, tmp_path / "counts.tsv", "--to", "counts")
     assert result.status == 2 and "data/c.0 is missing" in result.err
     assert not (tmp_path / "counts.tsv").exists()
+
+
+@pytest.mark.parametrize("dims", [(4, 5), (5, 4)])
+def test_a_restored_root_names_the_current_model_and_the_one_before(run, dims):
+    """Both orders, since the names of the two models sort one way."""
+    for dim in dims:
+        train(None, run, dim=dim)
+    before = Run(run).root()
+    harm(run, "zarr.json", "lost")
+    rsv_stream.train(None, run, verify=True, quiet=True, workers=1)
+    assert Run(run).root() == before
+
+
+def test_a_restored_root_needs_no_times_and_takes_no_text_that_was_refused(run, tmp_path):
+    train(None, run, window=2)
+    with pytest.raises(RsvError, match="lower --min-count"):
+        train(write_corpus(tmp_path / "larger.txt", 1, 1500), run, overwrite=True, min_count=99_999)
+    opened = Run(run)
+    before = opened.root()
+    for part in (before["model"], before["previous"]):
+        opened.write(part, {name: value for name, value in opened.need(part).items() if name != "published"})
+    harm(run, "zarr.json", "lost")
+    rsv_stream.train(None, run, verify=True, quiet=True, workers=1)
+    assert opened.root() == before
+
+
+def test_verify_with_a_corpus_mends_the_model_that_is_there(finished, tmp_path):
+    run = tmp_path / "run"
+    train(finished.corpus, run, context="window", lowercase=False)
+    before = contents(run)
+    harm(run, "text-*/shard-*/segment-*/tokens/c.*", "lost")
+    reading = {name: SETTINGS[name] for name in ("format", "shard_size")}
+    model = rsv_stream.train(finished.corpus, run, verify=True, quiet=True, workers=1, **reading)
+    assert (contents(run), model.lowercase) == (before, False)
+
+
+def test_a_damaged_word_list_is_asked_for_again(run, tmp_path):
+    (listed := tmp_path / "words.txt").write_text("\n".join(rsv_stream.load(run).words[:50]))
+    train(None, run, vocabulary=listed)
+    before = contents(run)
+    harm(run, "wordlist-*/words/c.*", "flipped")
+    with pytest.raises(RsvError, match="give --vocabulary FILE again"):
+        train(None, run, verify=True)
+    train(None, run, verify=True, vocabulary=listed)
+    assert len(train(None, run, verify=True)) == 50 and contents(run) == before
+
+
+@pytest.mark.parametrize("array", ["model-*/projection", "selection-*/totals"])
+def test_slim_keeps_the_means_to_mend_a_damaged_model(run, array):
+    harm(run, f"{array}/c.*", "flipped")
+    before = files(run)
+    with pytest.raises(RsvError, match=r"nothing is removed.*--verify"):
+        rsv_stream.slim(run)
+    assert files(run) == before

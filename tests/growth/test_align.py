@@ -3,6 +3,9 @@ import pytest
 from scipy.linalg import orthogonal_procrustes
 
 import rsv_stream
+from rsv_stream import RsvError
+from rsv_stream.model.model import stored_model
+from rsv_stream.stages import align
 from rsv_stream.store.run import Run
 from tests.growth.runs import QUICK, assert_same, interrupt, train
 from tests.synthetic import sentences
@@ -56,3 +59,62 @@ def test_an_alignment_that_cannot_be_mended_is_not_lost_silently(first, texts, b
     result = rsv("train", "-o", first, "--verify", "--quiet", "--workers", 1)
     assert result.status == 0 and "other axes" in result.err
     assert_same(rsv_stream.load(first), both)
+
+
+def test_spelling_turns_with_the_vectors(first, texts, tmp_path):
+    old = train(None, first, subwords=1)
+    before, unaligned = (old.words, old.vectors), train(texts[:2], tmp_path / "run", subwords=1)
+    model = rsv_stream.update(first, texts[1], align=True, **QUICK)
+    assert_aligned(model, unaligned, *before)
+    rotation, _ = orthogonal_procrustes(unaligned.vectors.astype(float), model.vectors.astype(float))
+    tables = [stored_model(each).read("ngram_vectors") for each in (model, unaligned)]
+    np.testing.assert_allclose(tables[0], tables[1] @ rotation, atol=1e-5)
+    unseen = model.words[50] + "zz"
+    assert model.find(unseen) is None
+    np.testing.assert_allclose(model[unseen], unaligned[unseen] @ rotation, atol=1e-5)
+
+
+@pytest.fixture
+def unfinished(first, texts, monkeypatch):
+    """The words and vectors of `first`, whose aligned update has stopped after building the new model."""
+    old = rsv_stream.load(first)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("rsv_stream.stages.align._Aligner.write", interrupt)
+        rsv_stream.update(first, texts[1], align=True, **QUICK)
+    return old.words, old.vectors
+
+
+def test_verify_does_not_finish_an_aligned_update_unaligned(first, both, unfinished):
+    with pytest.raises(RsvError, match="--align --verify"):
+        train(None, first, verify=True)
+    assert_aligned(rsv_stream.update(first, align=True, verify=True, **QUICK), both, *unfinished)
+    assert_aligned(train(None, first, verify=True), both, *unfinished)
+
+
+def test_damage_to_the_model_to_align_to_leaves_a_way_out(first, both, unfinished, rsv):
+    (first / Run(first).root()["model"] / "vectors/c.0.0").unlink()
+    with pytest.raises(RsvError, match="restore the run from a copy, or leave out --align"):
+        rsv_stream.update(first, align=True, **QUICK)
+    assert "other axes" in rsv("update", first, "--quiet", "--workers", 1).err
+    assert_same(rsv_stream.load(first), both)
+
+
+def test_a_damaged_model_is_noticed_while_it_can_be_mended(first, texts):
+    before = Run(first).root()
+    (first / before["model"] / "vectors/c.0.0").unlink()
+    with pytest.raises(RsvError, match="mend it first"):
+        rsv_stream.update(first, texts[1], align=True, **QUICK)
+    assert Run(first).root() == before
+
+
+def test_damage_that_aligning_meets_in_the_new_model_is_mended(first, texts, both, monkeypatch):
+    old, align_now, harmed = rsv_stream.load(first), align._align, []
+    before = old.words, old.vectors
+
+    def harm_and_align(job, aligner):
+        if not harmed:
+            harmed.append((first / aligner.new / "vectors/c.0.0").unlink())
+        align_now(job, aligner)
+
+    monkeypatch.setattr(align, "_align", harm_and_align)
+    assert_aligned(rsv_stream.update(first, texts[1], align=True, **QUICK), both, *before)

@@ -7,6 +7,7 @@ import pytest
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.settings import PRESETS
+from rsv_stream.transformer import RsvVectorizer
 from tests.growth.runs import train
 from tests.synthetic import sentences
 
@@ -113,3 +114,14 @@ def test_a_recorded_tokeniser_is_never_imported_unasked(texts, tmp_path):
 def test_refusals(both, text, settings, message):
     with pytest.raises(RsvError, match=message):
         both.embed("new", text, **settings)
+
+
+def test_text_is_split_as_a_tokenised_corpus_was(texts, tmp_path):
+    (text := tmp_path / "tokens.txt").write_text(texts[0].read_text() + "wa end. wb\n" * 5)
+    model = train(text, tmp_path / "run", format="tokens")
+    for shown in (text, ["wa end. wb"] * 5):
+        np.testing.assert_allclose(model.embed("end.", shown), model["end."], atol=1e-4)
+    with pytest.raises(RsvError, match="does not occur"):
+        model.embed("end.", text, format="text")
+    features = RsvVectorizer(tmp_path / "run").fit_transform(["end."])
+    np.testing.assert_allclose(features[0], model["end."], atol=1e-6)

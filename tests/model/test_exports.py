@@ -204,3 +204,17 @@ def test_impossible_exports(tmp_path, name, to, message):
     with pytest.raises(RsvError, match=message):
         WordVectors(["new york"], [[1]]).export(tmp_path / name, to)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("to", ["npz", "parquet"])
+@pytest.mark.parametrize("target", ["-", "/dev/fd/{}"])
+def test_a_container_is_sound_in_a_stream_that_appends(run, tmp_path, monkeypatch, target, to):
+    with (tmp_path / "v").open("a") as file, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", file)
+        load(run).export(target.format(file.fileno()), to)
+    if to == "npz":
+        with np.load(tmp_path / "v") as arrays:
+            assert_same(arrays["words"], arrays["vectors"])
+    else:
+        columns = pyarrow.parquet.read_table(tmp_path / "v").to_pydict()
+        assert_same(columns["word"], columns["vector"])
