@@ -1,6 +1,7 @@
 """A stage's work as a Dask bag of calls. The graph is the same on threads, processes and clusters."""
 
 import functools
+import pickle
 import threading
 import uuid
 from abc import ABC, abstractmethod
@@ -9,7 +10,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import cloudpickle
 import dask.bag
+from dask.highlevelgraph import HighLevelGraph
 
 from rsv_stream.stages.progress import metered
 
@@ -36,20 +39,32 @@ def reporting(report: Advance, size: float) -> Iterator[None]:
     report(max(0, size - _running.done))
 
 
+class _Sealed:
+    """A value that only workers unpickle. A scheduler would import the kernels, and copy it for each task."""
+
+    def __init__(self, value: Any, pickled: bytes | None = None) -> None:
+        self._value, self._pickled = value, pickled
+
+    def open(self) -> Any:
+        return self._value if self._pickled is None else pickle.loads(self._pickled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Sealed, (None, self._pickled or cloudpickle.dumps(self._value))
+
+
 class _Call:
     """A function and its item, which Dask must neither look into nor hash."""
 
-    def __init__(self, function: Callable[..., Any], item: Any, size: float, host: Host) -> None:
+    def __init__(self, function: _Sealed, item: _Sealed, size: float, host: Host) -> None:
         self.function, self.item, self.size, self.host = function, item, size, host
 
     def __dask_tokenize__(self) -> str:
         return uuid.uuid4().hex
 
 
-def _run(calls: list[_Call], *partitions: Any) -> list[Any]:
-    (call,) = calls
+def _run(call: _Call, *partitions: Any) -> list[Any]:
     with call.host() as report, reporting(report, call.size):
-        return [call.function(call.item, *partitions)]
+        return [call.function.open()(call.item.open(), *partitions)]
 
 
 @dataclass(frozen=True)
@@ -139,10 +154,10 @@ class _Then(_Call):
     """A function of other tasks' results, which runs in the same surroundings as they do."""
 
     def __init__(self, function: Callable[..., Any], host: Host) -> None:
-        super().__init__(function, None, 0, host)
+        super().__init__(_Sealed(function), _Sealed(None), 0, host)
 
     def __call__(self, total: Any) -> Any:
-        return _run([_Call(self.function, total, 0, self.host)])[0]
+        return _run(_Call(self.function, _Sealed(total), 0, self.host))[0]
 
 
 class _Sum(_Then):
@@ -151,7 +166,14 @@ class _Sum(_Then):
 
 
 def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, *bags: Any) -> Any:
-    """The bag with one task for each item."""
-    sizes = step.sizes or [0] * len(items)
-    calls = [_Call(function, item, size, host) for item, size in zip(items, sizes, strict=True)]
-    return dask.bag.from_sequence(calls, partition_size=1).map_partitions(_run, *bags)
+    """The bag with one task for each item. `from_sequence` would add as many again, to hold the items."""
+    name, sealed, sizes = f"task-{uuid.uuid4().hex}", _Sealed(function), step.sizes or [0] * len(items)
+    layer: dict[Any, Any] = {
+        (name, number): (
+            _run,
+            _Call(sealed, _Sealed(item), size, host),
+            *((bag.name, number) for bag in bags),
+        )
+        for number, (item, size) in enumerate(zip(items, sizes, strict=True))
+    }
+    return dask.bag.Bag(HighLevelGraph.from_collections(name, layer, bags), name, len(items))
