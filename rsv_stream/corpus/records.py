@@ -94,11 +94,16 @@ def _whole_records(chunks: Iterator[bytes], layout: Layout) -> Iterator[bytes | 
     held: list[bytes] = []  # the record in hand, all but its `tail`
     tail, too_long = b"", False
     for chunk in chunks:
-        data = tail + chunk
-        if too_long and (match := layout.start.search(data)):
-            yield data.count(b"\n", 0, match.end())
-            data, too_long = data[match.end() :], False
-        if not too_long and (end := _block_end(layout, data)):
+        # So far into a chunk, no start depends on the tail: that spares copying the two together.
+        if not too_long and (end := _block_end(layout, chunk)) and end > _REACH:
+            held, data = [*held, tail], chunk
+        else:
+            data = tail + chunk
+            if too_long and (match := layout.start.search(data)):
+                yield data.count(b"\n", 0, match.end())
+                data, too_long = data[match.end() :], False
+            end = None if too_long else _block_end(layout, data)
+        if end:
             yield b"".join([*held, memoryview(data)[:end]])
             held, data = [], data[end:]
         passed, tail = data[:-_SIGHT], data[-_SIGHT:]  # a start may straddle two chunks
