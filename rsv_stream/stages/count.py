@@ -11,7 +11,7 @@ from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array, Rows, narrowed, stack
 from rsv_stream.stages import memory
-from rsv_stream.stages.inputs import listing
+from rsv_stream.stages.inputs import listing, skips_trees
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
 from rsv_stream.stages.partial_counts import merged
@@ -53,7 +53,7 @@ def count_contexts(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> Co
             f"--subsample would break the trees of --context {contexts.kind}: give --subsample none"
         )
     thinning = (settings.subsample, settings.seed) if settings.subsample else None
-    skipping = contexts.kind in SYNTACTIC_KINDS and settings.on_error == "skip"
+    skipping = skips_trees(settings)
     part = part_name("counts", vocabulary.part, contexts.kind, contexts.window, thinning, skipping)
     counter = _Counter(job.run, vocabulary.part, contexts, thinning, skipping)
     record = job.stage("count", part, lambda: _count(job, part, counter, passages(corpus.segments)))

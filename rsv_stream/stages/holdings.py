@@ -98,12 +98,13 @@ def publish_text(job: Job, corpus: StoredCorpus, aligning: bool = False) -> None
     job.check_lock()
     job.run.publish(corpus=corpus.part, pending={"align": True} if aligning else None)
 
-    def flush() -> None:  # a head start for `publish_model`, which reports any failure
+    def flush(flushed: set[str]) -> None:  # a head start for `publish_model`, which reports any failure
         with suppress(RsvError):
             for part in corpus.parts:
                 job.run.folder.flush(part)
+                flushed.add(part)
 
-    threading.Thread(target=flush, daemon=True).start()
+    threading.Thread(target=flush, args=[job.flushed], daemon=True).start()
 
 
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
@@ -112,7 +113,8 @@ def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     root, record = run.root(), run.need(model)
     run.write(model, record | {"published": time.time()})  # which model is current, should the root be lost
     for part in (model, *corpus.parts):
-        run.folder.flush(part)
+        if part not in job.flushed:
+            run.folder.flush(part)
     previous = root.get("previous") if root.get("model") == model else root.get("model")
     method = {name: record.get(name) for name in ("settings", "wordlist", "skips_trees")}
     job.check_lock()

@@ -22,6 +22,7 @@ class Job:
     sources: Sequence[Source] = ()  # the files that the user named; those a run names are never opened
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, as last computed
     spent: list[str] = field(default_factory=list)  # scratch parts, needed until their stage has its record
+    flushed: set[str] = field(default_factory=set)  # parts of the text that would outlast a power cut
     cleaner: Cleaner = field(default_factory=Cleaner)
 
     def say(self, message: str) -> None:

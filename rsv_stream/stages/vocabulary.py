@@ -1,18 +1,17 @@
 """token ids → vocabulary. Types are summed in partitions of their hashes, so no task holds them all."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from rsv_stream.corpus.normalise import normalise
 from rsv_stream.errors import RsvError
 from rsv_stream.method.strings import Index, Strings
+from rsv_stream.remote import local_path
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
 from rsv_stream.stages import memory
@@ -51,7 +50,7 @@ def read_wordlist(settings: Settings) -> list[str] | None:
     if settings.vocabulary is None:
         return None
     try:
-        content = Path(os.path.expanduser(settings.vocabulary)).read_bytes()  # noqa: PTH111
+        content = local_path(settings.vocabulary).read_bytes()
         content = content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         ).encode()

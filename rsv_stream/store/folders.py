@@ -4,23 +4,21 @@ import glob
 import os
 import re
 import secrets
-import shutil
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rsv_stream import remote
 from rsv_stream.errors import RsvError
+from rsv_stream.store import disk
 
 Result = TypeVar("Result")
 
 UNFINISHED = ".partial"
 
-_REMOVERS = 4
 _DRAFT = re.compile(r"\.[0-9a-f]{32}" + re.escape(UNFINISHED))
 # Keys come from a run's records too. With no `..`, drive or wildcard, none leads out of the run.
 _KEY = re.compile(r"(?:(?!\.\.?(?:/|$))[\w.-]+(?:/|$))*")
@@ -36,7 +34,7 @@ class LocalFolder:
     """Every chunk passes here, and holds up the other threads while it does: hence plain strings as paths."""
 
     def __init__(self, location: str) -> None:
-        self.path = Path(os.path.expanduser(location)).absolute()
+        self.path = remote.local_path(location).absolute()
         self.name = location
 
     def _changeable(self, key: str) -> str:
@@ -61,12 +59,12 @@ class LocalFolder:
         parent = os.path.dirname(target)
         draft = f"{parent}/.{secrets.token_hex(16)}{UNFINISHED}"
         try:
-            _write_file(draft, content)
+            disk.write_file(draft, content)
             if durable:
-                _sync(draft)
+                disk.sync(draft)
             os.replace(draft, target)
             if durable:
-                _sync(parent)
+                disk.sync(parent)
         except OSError as error:
             with suppress(OSError):
                 os.unlink(draft)
@@ -81,9 +79,11 @@ class LocalFolder:
     def flush(self, key: str) -> None:
         """Make everything below the key survive a power cut."""
         try:
-            for parent, _, files in os.walk(self.path / _inside(self, key)):
-                for name in (*files, ""):
-                    _sync(f"{parent}/{name}")
+            # A disk is much quicker with all the files in its queue.
+            for action in (disk.start_writing, disk.sync):
+                for parent, _, files in os.walk(self.path / _inside(self, key)):
+                    for name in (*files, ""):
+                        action(f"{parent}/{name}")
         except OSError as error:
             raise self.unwritable(error) from None
 
@@ -98,7 +98,7 @@ class LocalFolder:
     def remove(self, key: str) -> None:
         target = Path(self._changeable(key))
         if target.is_dir() and not target.is_symlink():
-            _remove_tree(target)
+            disk.remove_tree(target)
         else:
             self.remove_file(key)
 
@@ -123,36 +123,6 @@ class LocalFolder:
                 with suppress(FileNotFoundError):  # a writer may be at work
                     total += Path(parent, name).stat().st_size
         return total
-
-
-def _write_file(path: str, content: bytes | memoryview) -> None:
-    try:
-        file = open(path, "wb", buffering=0)  # noqa: SIM115
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        file = open(path, "wb", buffering=0)  # noqa: SIM115
-    with file:
-        rest = memoryview(content).cast("B")
-        while rest:
-            rest = rest[file.write(rest) :]
-
-
-def _remove_tree(folder: Path) -> None:
-    """With several threads, since freeing a gigabyte of cached files keeps one busy for a second."""
-    remove = partial(shutil.rmtree, ignore_errors=True)
-    with suppress(OSError), ThreadPoolExecutor(_REMOVERS) as pool:
-        pool.map(remove, list(folder.iterdir()))
-    remove(folder)
-
-
-def _sync(path: str) -> None:
-    if os.name != "posix":
-        return
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class RemoteFolder:

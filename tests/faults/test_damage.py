@@ -1,13 +1,15 @@
 """Damage is recomputed where it can be and named where it cannot, and never read as data."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.stages import build
+from rsv_stream.stages import build, holdings
+from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import SETTINGS, contents, files, flags, train
 from tests.synthetic import sentences, write_corpus
@@ -214,3 +216,22 @@ def test_slim_keeps_the_means_to_mend_a_damaged_model(run, array):
     with pytest.raises(RsvError, match=r"nothing is removed.*--verify"):
         rsv_stream.slim(run)
     assert files(run) == before
+
+
+def test_text_that_is_read_again_is_flushed_again(finished, tmp_path, monkeypatch):
+    """Here the first flush ends before the damage is met, as it does in a long job."""
+    run, flush, flushed = shutil.copytree(finished.run, tmp_path / "run"), LocalFolder.flush, []
+    chunk = next(run.glob("text-*/*/*/tokens/c.0"))
+    chunk.unlink()
+
+    def watched(folder, key):
+        flushed.append((key, chunk.exists()))
+        flush(folder, key)
+
+    def at_once(target, args, daemon):
+        return SimpleNamespace(start=lambda: target(*args))
+
+    monkeypatch.setattr(LocalFolder, "flush", watched)
+    monkeypatch.setattr(holdings, "threading", SimpleNamespace(Thread=at_once))
+    train(finished.corpus, run, verify=True)
+    assert [mended for key, mended in flushed if key == chunk.parts[-5]] == [False, True]
