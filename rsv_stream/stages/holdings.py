@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
@@ -98,11 +97,13 @@ def publish_text(job: Job, corpus: StoredCorpus, aligning: bool = False) -> None
     job.check_lock()
     job.run.publish(corpus=corpus.part, pending={"align": True} if aligning else None)
 
-    def flush(flushed: set[str]) -> None:  # a head start for `publish_model`, which reports any failure
-        with suppress(RsvError):
-            for part in corpus.parts:
+    def flush(flushed: dict[str, RsvError | None]) -> None:  # a head start for `publish_model`
+        for part in corpus.parts:
+            try:
                 job.run.folder.flush(part)
-                flushed.add(part)
+                flushed[part] = None
+            except RsvError as error:  # the system reports a failed write only once
+                flushed[part] = error
 
     threading.Thread(target=flush, args=[job.flushed], daemon=True).start()
 
@@ -115,10 +116,13 @@ def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     for part in (model, *corpus.parts):
         if part not in job.flushed:
             run.folder.flush(part)
+        if failure := job.flushed.get(part):
+            raise failure
     previous = root.get("previous") if root.get("model") == model else root.get("model")
     method = {name: record.get(name) for name in ("settings", "wordlist", "skips_trees")}
     job.check_lock()
     run.publish(corpus=corpus.part, model=model, previous=previous, method=method, pending=None)
+    job.cleaner.wait()
     sweep(run, corpus)
 
 

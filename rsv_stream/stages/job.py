@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rsv_stream.corpus.sources import Source
+from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from rsv_stream.stages.cleaner import Cleaner
 from rsv_stream.stages.progress import tell
@@ -22,7 +23,7 @@ class Job:
     sources: Sequence[Source] = ()  # the files that the user named; those a run names are never opened
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, as last computed
     spent: list[str] = field(default_factory=list)  # scratch parts, needed until their stage has its record
-    flushed: set[str] = field(default_factory=set)  # parts of the text that would outlast a power cut
+    flushed: dict[str, RsvError | None] = field(default_factory=dict)  # parts of the text, with any failure
     cleaner: Cleaner = field(default_factory=Cleaner)
 
     def say(self, message: str) -> None:

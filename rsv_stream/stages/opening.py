@@ -38,5 +38,6 @@ def open_job(
             job = Job(run, settings, tasks, check_lock, sources)
             try:
                 yield job
-            finally:
                 job.cleaner.wait()
+            finally:
+                job.cleaner.abandon()

@@ -1,17 +1,13 @@
 """Writing, syncing and removing local files, at the pace of thousands a second."""
 
-import ctypes
 import os
 import shutil
-import sys
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import cache, partial
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 _REMOVERS = 4
-_WHOLE_FILE, _SYNC_FILE_RANGE_WRITE = ctypes.c_int64(0), 2
 
 
 def write_file(path: str, content: bytes | memoryview) -> None:
@@ -34,28 +30,11 @@ def remove_tree(folder: Path) -> None:
     remove(folder)
 
 
-def start_writing(path: str) -> None:
-    """Only a hint: `sync` waits, and reports any failure."""
-    if sys.platform == "linux":
-        with _descriptor(path) as descriptor, suppress(AttributeError):  # a C library without it
-            _libc().sync_file_range(descriptor, _WHOLE_FILE, _WHOLE_FILE, _SYNC_FILE_RANGE_WRITE)
-
-
 def sync(path: str) -> None:
-    if os.name == "posix":
-        with _descriptor(path) as descriptor:
-            os.fsync(descriptor)
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
-
-
-@contextmanager
-def _descriptor(path: str) -> Iterator[int]:
+    if os.name != "posix":
+        return
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        os.fsync(descriptor)
     finally:
         os.close(descriptor)

@@ -79,11 +79,9 @@ class LocalFolder:
     def flush(self, key: str) -> None:
         """Make everything below the key survive a power cut."""
         try:
-            # A disk is much quicker with all the files in its queue.
-            for action in (disk.start_writing, disk.sync):
-                for parent, _, files in os.walk(self.path / _inside(self, key)):
-                    for name in (*files, ""):
-                        action(f"{parent}/{name}")
+            for parent, _, files in os.walk(self.path / _inside(self, key)):
+                for name in (*files, ""):
+                    disk.sync(f"{parent}/{name}")
         except OSError as error:
             raise self.unwritable(error) from None
 

@@ -218,20 +218,32 @@ def test_slim_keeps_the_means_to_mend_a_damaged_model(run, array):
     assert files(run) == before
 
 
-def test_text_that_is_read_again_is_flushed_again(finished, tmp_path, monkeypatch):
-    """Here the first flush ends before the damage is met, as it does in a long job."""
-    run, flush, flushed = shutil.copytree(finished.run, tmp_path / "run"), LocalFolder.flush, []
-    chunk = next(run.glob("text-*/*/*/tokens/c.0"))
-    chunk.unlink()
-
-    def watched(folder, key):
-        flushed.append((key, chunk.exists()))
-        flush(folder, key)
+@pytest.fixture
+def early_flush(monkeypatch):
+    """The flush of the text ends before the job goes on, as it ends long before a large job does."""
 
     def at_once(target, args, daemon):
         return SimpleNamespace(start=lambda: target(*args))
 
-    monkeypatch.setattr(LocalFolder, "flush", watched)
     monkeypatch.setattr(holdings, "threading", SimpleNamespace(Thread=at_once))
+
+
+def test_text_that_is_read_again_is_flushed_again(finished, run, early_flush, monkeypatch):
+    chunk, flushed = next(run.glob("text-*/*/*/tokens/c.0")), []
+    chunk.unlink()
+    monkeypatch.setattr(LocalFolder, "flush", lambda _, key: flushed.append((key, chunk.exists())))
     train(finished.corpus, run, verify=True)
     assert [mended for key, mended in flushed if key == chunk.parts[-5]] == [False, True]
+
+
+def test_a_failure_of_the_early_flush_stops_the_publishing(finished, tmp_path, early_flush, monkeypatch):
+    failures = [RsvError("the disk failed")]
+
+    def flush(_, key):
+        if key.startswith("text-") and failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(LocalFolder, "flush", flush)
+    with pytest.raises(RsvError, match="the disk failed"):
+        train(finished.corpus, tmp_path / "new")
+    assert not Run(tmp_path / "new").root().get("model")

@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 
+from rsv_stream import remote
 from rsv_stream.errors import RsvError
 from rsv_stream.stages.cleaner import Cleaner
 from rsv_stream.store.run import Run, part_name
@@ -38,3 +39,15 @@ def test_a_failed_removal_is_reported(run, monkeypatch):
     cleaner.remove(run, PART)
     with pytest.raises(RsvError, match="down"):
         cleaner.wait()
+
+
+def test_a_stopped_job_does_not_ride_out_an_outage_for_its_scratch(run, monkeypatch):
+    def down():
+        raise ConnectionError
+
+    monkeypatch.setattr(remote, "PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(run.folder, "remove", lambda _: remote.retry(down))
+    cleaner = Cleaner()
+    cleaner.remove(run, PART)
+    cleaner.abandon()
+    assert isinstance(cleaner._removal.exception(5), ConnectionError)
