@@ -55,7 +55,7 @@ class _Sealed:
 class _Call:
     """A function and its item, which Dask must neither look into nor hash."""
 
-    def __init__(self, function: _Sealed, item: _Sealed, size: float, host: Host) -> None:
+    def __init__(self, function: _Sealed, item: _Sealed, size: float, host: _Sealed) -> None:
         self.function, self.item, self.size, self.host = function, item, size, host
 
     def __dask_tokenize__(self) -> str:
@@ -63,7 +63,7 @@ class _Call:
 
 
 def _run(call: _Call, *partitions: Any) -> list[Any]:
-    with call.host() as report, reporting(report, call.size):
+    with call.host.open()() as report, reporting(report, call.size):
         return [call.function.open()(call.item.open(), *partitions)]
 
 
@@ -154,7 +154,7 @@ class _Then(_Call):
     """A function of other tasks' results, which runs in the same surroundings as they do."""
 
     def __init__(self, function: Callable[..., Any], host: Host) -> None:
-        super().__init__(_Sealed(function), _Sealed(None), 0, host)
+        super().__init__(_Sealed(function), _Sealed(None), 0, _Sealed(host))
 
     def __call__(self, total: Any) -> Any:
         return _run(_Call(self.function, _Sealed(total), 0, self.host))[0]
@@ -167,13 +167,11 @@ class _Sum(_Then):
 
 def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, *bags: Any) -> Any:
     """The bag with one task for each item. `from_sequence` would add as many again, to hold the items."""
-    name, sealed, sizes = f"task-{uuid.uuid4().hex}", _Sealed(function), step.sizes or [0] * len(items)
+    name, sizes = f"task-{uuid.uuid4().hex}", step.sizes or [0] * len(items)
+    work, surroundings = _Sealed(function), _Sealed(host)
+    calls = (_Call(work, _Sealed(item), size, surroundings) for item, size in zip(items, sizes, strict=True))
     layer: dict[Any, Any] = {
-        (name, number): (
-            _run,
-            _Call(sealed, _Sealed(item), size, host),
-            *((bag.name, number) for bag in bags),
-        )
-        for number, (item, size) in enumerate(zip(items, sizes, strict=True))
+        (name, number): (_run, call, *((bag.name, number) for bag in bags))
+        for number, call in enumerate(calls)
     }
     return dask.bag.Bag(HighLevelGraph.from_collections(name, layer, bags), name, len(items))
