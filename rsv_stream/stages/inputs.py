@@ -35,7 +35,7 @@ class Inputs:
 def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None = None) -> Inputs:
     """The files of `run` are no part of the corpus, even if it lies in a corpus folder."""
     if isinstance(corpus, str | os.PathLike):
-        corpus = [corpus] if _too_long_for_a_path(str(corpus)) else Paths([os.fspath(corpus)])
+        corpus = [corpus]
     if isinstance(corpus, Paths) or (isinstance(corpus, list | tuple) and all(map(_names_files, corpus))):
         return Inputs(_files(corpus, settings, run))
     if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
@@ -49,13 +49,9 @@ def _names_files(entry: object) -> bool:
     """Text has blanks. So may a path, but then it exists, or has a folder and a suffix or pattern."""
     if not isinstance(entry, str):
         return isinstance(entry, os.PathLike)
-    if _too_long_for_a_path(entry):
+    if "\n" in entry or len(entry) > 4096:
         return False
     return not re.search(r"\s", entry) or os.path.lexists(entry) or bool(re.search(r"/.*(\.\w+|\*)$", entry))
-
-
-def _too_long_for_a_path(entry: str) -> bool:
-    return "\n" in entry or len(entry) > 4096
 
 
 def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str] | None) -> list[Source]:

@@ -56,7 +56,8 @@ def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str, build: Callab
         record[name] == run.need(built)[name] for name in ("tuning", "settings")
     )
     found = find_damage(job, corpus, [published]) if aligned else []
-    if aligned and not found:
+    if aligned and not found:  # the same text may have been read again, under other names
+        run.write(published, run.need(built) | {name: record[name] for name in ("aligned", "stage_seconds")})
         return str(published)
     # The name tells even if the record is lost. The rotation is not stored, so it takes the old model.
     if published == aligned_part(old, built):
@@ -147,7 +148,7 @@ def _read_again(job: Job, text: StoredText, found: Sequence[DamageError]) -> Non
     held = f"{found[0].run}/{found[0].key} {found[0].fault}. It held text of {listing(names)}"
     if settings is None:
         raise RsvError(
-            f"{held}: to read that again, give `rsv train` the run's corpus and input options as before. "
+            f"{held}: to read that again, give `rsv train` the run's corpus and all its options as before. "
             "If the text is gone, restore the run from a copy"
         )
     for damage in found:

@@ -17,7 +17,7 @@ from rsv_stream.stages.inputs import Inputs, gather, listing, no_text
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.lost_root import restore_root
 from rsv_stream.stages.opening import open_job
-from rsv_stream.stages.recorded import Method, recorded_method, refuse_other_tokens, refuse_unnamed_tokenizer
+from rsv_stream.stages.recorded import Method, recorded_method, refuse_other_tokens
 from rsv_stream.stages.vocabulary import read_wordlist
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
@@ -54,21 +54,10 @@ def job_with_text(
     if asked.verify:
         restore_root(Run(run), asked.force)
     inputs = None if corpus is None else gather(corpus, asked, run)
-    method = _for_corpus(Run(run), asked, given) if inputs else _for_stored_text(Run.open(run), asked, given)
+    method = Method(asked, read_wordlist(asked)) if inputs else _for_stored_text(Run.open(run), asked, given)
     with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
         text = _read(job, inputs) if inputs else holdings.stored_text(job.run)
         yield job, text, method.prepare(job)
-
-
-def _for_corpus(run: Run, asked: Settings, given: dict[str, Any]) -> Method:
-    record = holdings.method_record(run) if asked.verify else {}
-    if not record:
-        return Method(asked, read_wordlist(asked))
-    # Mend the model that is there, not make another.
-    tokens = {name: record["settings"][name] for name in asked.group("tokens")}
-    refuse_unnamed_tokenizer(run, tokens, given)
-    skipping = {"on_error": "skip"} if record.get("skips_trees") and record.get("skipped") else {}
-    return recorded_method(run, {}, tokens | skipping | given)
 
 
 def _for_stored_text(run: Run, asked: Settings, given: dict[str, Any]) -> Method:
@@ -107,6 +96,8 @@ def _read(job: Job, inputs: Inputs) -> StoredCorpus:
     holdings.refuse_to_drop(job, dropped)
     _warn_of_odd_sources(corpus)
     corpus.write(job.run)
+    if holdings.awaits_alignment(job.run):
+        warn("this takes the place of an unfinished `rsv update --align`, so the vectors get other axes")
     if not dropped:  # else the old text stays until there is a model of the new
         holdings.publish_text(job, corpus)
     return corpus

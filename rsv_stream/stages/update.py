@@ -47,7 +47,9 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
         try:
             return finish(job, grown, method.prepare(job), onto)
         except RsvError as error:
-            if not stays:
+            if (
+                not stays or "--align" in str(error) or "from a copy" in str(error)
+            ):  # these name their way out
                 raise
             raise RsvError(
                 f"{error}. The new text stays in the run: `rsv update {job.run.name}` finishes its model, "

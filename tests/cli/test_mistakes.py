@@ -28,11 +28,11 @@ def test_an_absent_path_with_a_blank_is_not_taken_for_text(rsv, command, path):
     assert result.status == 2 and result.err.startswith(f"rsv: {path}")
 
 
-def test_nor_is_it_by_update_or_alone_in_python(rsv, tmp_path):
+def test_nor_is_it_by_update_though_in_python_it_is_a_document(rsv, tmp_path):
     rsv_stream.train(write_corpus(tmp_path / "a.txt", 0, 200, 50), "own", dim=4, quiet=True, workers=1)
     assert "does not exist" in rsv("update", "own", "new file.txt").err
-    with pytest.raises(RsvError, match="does not exist"):
-        rsv_stream.update("own", "new file.txt")
+    rsv_stream.update("own", "A new line.", quiet=True, workers=1)
+    assert "sources 2" in " ".join(rsv("info", "own").out.split())
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from rsv_stream import RsvError
 from rsv_stream.stages import build, holdings
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
-from tests.faults.jobs import SETTINGS, contents, files, flags, train
+from tests.faults.jobs import contents, files, flags, train
 from tests.synthetic import sentences, write_corpus
 
 
@@ -188,14 +188,10 @@ def test_a_restored_root_needs_no_times_and_takes_no_text_that_was_refused(run, 
     assert opened.root() == before
 
 
-def test_verify_with_a_corpus_mends_the_model_that_is_there(finished, tmp_path):
-    run = tmp_path / "run"
-    train(finished.corpus, run, context="window", lowercase=False)
-    before = contents(run)
-    harm(run, "text-*/shard-*/segment-*/tokens/c.*", "lost")
-    reading = {name: SETTINGS[name] for name in ("format", "shard_size")}
-    model = rsv_stream.train(finished.corpus, run, verify=True, quiet=True, workers=1, **reading)
-    assert (contents(run), model.lowercase) == (before, False)
+def test_verify_with_a_corpus_makes_the_model_that_the_command_describes(finished, tmp_path):
+    train(finished.corpus, tmp_path / "run", context="window")
+    train(finished.corpus, tmp_path / "run", verify=True)
+    assert contents(tmp_path / "run") == finished.model
 
 
 def test_a_damaged_word_list_is_asked_for_again(run, tmp_path):

@@ -91,6 +91,12 @@ def test_verify_does_not_finish_an_aligned_update_unaligned(first, both, unfinis
     assert_aligned(train(None, first, verify=True), both, *unfinished)
 
 
+def test_verify_keeps_an_aligned_model_in_step_with_text_that_was_read_again(first, texts):
+    aligned = rsv_stream.update(first, texts[1], align=True, **QUICK).vectors[:]
+    assert (train([texts[1], texts[0]], first, verify=True).vectors[:] == aligned).all()
+    rsv_stream.slim(first)
+
+
 def test_damage_to_the_model_to_align_to_leaves_a_way_out(first, both, unfinished, rsv):
     (first / Run(first).root()["model"] / "vectors/c.0.0").unlink()
     with pytest.raises(RsvError, match="restore the run from a copy, or leave out --align"):

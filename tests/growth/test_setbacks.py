@@ -97,7 +97,7 @@ def test_stored_sentences_without_a_tree_stay_left_out(tmp_path, rsv):
     expected = train(None, run, context="tree", on_error="skip")
     assert_same(train(None, run, verify=True), expected)
     next(run.glob("text-*/*/*/tokens/c.0")).unlink()
-    assert_same(train(bad, run, verify=True), expected)
+    assert_same(train(bad, run, verify=True, context="tree", on_error="skip"), expected)
 
     good = write_trees(tmp_path / "good.conllu", 1)
     train(good, tmp_path / "good", context="tree")
@@ -111,5 +111,5 @@ def test_verify_reads_a_treebank_again_without_the_trees_that_were_skipped(tmp_p
     bad, run = write_trees(tmp_path / "bad.conllu", 0, True), tmp_path / "run"
     expected = train(bad, run, context="tree", on_error="skip")
     next(run.glob("text-*/*/*/tokens/c.0")).unlink()
-    assert_same(train(bad, run, verify=True), expected)
+    assert_same(train(bad, run, verify=True, context="tree", on_error="skip"), expected)
     assert Run(run).root()["method"]["skips_trees"]
