@@ -20,11 +20,14 @@ def expected_entries(frequencies: Array, contexts: Contexts) -> Array:
     return np.asarray(np.ceil(np.interp(draws, grid, distinct)).astype(np.int64) * contexts.slots)
 
 
-def block_edges(entries: Array) -> list[int]:
-    """Blocks of about equal weight: enough for a few workers, and none too large for a small budget."""
+def block_edges(entries: Array, partial: bool = False) -> list[int]:
+    """Blocks of about equal weight: enough for a few workers, and none too large for a small budget.
+
+    Partial counts never become vectors, so any number of words may share one of their blocks.
+    """
     total = int(entries.sum())
     blocks = max(min(_WANTED_BLOCKS, total // FEWEST_ENTRIES), -(-total // MOST_ENTRIES), 1)
-    return cut(entries, -(-total // blocks), MOST_WORDS)
+    return cut(entries, -(-total // blocks), len(entries) if partial else MOST_WORDS)
 
 
 def cut(sizes: Array, capacity: int, most_rows: int) -> list[int]:

@@ -14,7 +14,7 @@ from rsv_stream.stages import memory
 from rsv_stream.stages.inputs import listing, skips_trees
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
-from rsv_stream.stages.partial_counts import merged
+from rsv_stream.stages.partial_counts import in_pieces, merged
 from rsv_stream.stages.streams import Passage, passages, read_stream
 from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.stages.vocabulary import Vocabulary
@@ -88,7 +88,11 @@ def _count(job: Job, part: str, counter: "_Counter", work: Sequence[Passage]) ->
 
 def word_edges(frequencies: Array, contexts: Contexts) -> Callable[[Sequence[Series], float], list[int]]:
     """Where the counts of a share of the text are cut. All groups of a level have the same share."""
-    at = cache(lambda share: blocks.block_edges(blocks.expected_entries(frequencies * share, contexts)))
+
+    @cache
+    def at(share: float) -> list[int]:
+        return blocks.block_edges(blocks.expected_entries(frequencies * share, contexts), partial=share < 1)
+
     return lambda _, share: at(share)
 
 
@@ -111,7 +115,7 @@ class _Counter:
         return self.run.once(key, lambda: self._write_pieces(key, 0, self._counted(passage)))
 
     def merge_to_pieces(self, merge: Merge) -> Record:
-        parts = merged(self.run, merge, self.contexts.size)
+        parts = in_pieces(merged(self.run, merge, self.contexts.size))
         return self.run.once(merge.key, lambda: self._write_pieces(merge.key, merge.start, parts))
 
     def merge_to_block(self, merge: Merge) -> Record:

@@ -57,7 +57,8 @@ def counting(tokens: int, contexts: Contexts) -> int:
 
 
 def merging(contexts: Contexts) -> int:
-    return 20 * (MERGE_ENTRIES + contexts.size) + 22 * MOST_ENTRIES + 16 * FAN_IN * MOST_WORDS + _BUFFERS
+    rows = 16 * FAN_IN * MOST_WORDS + (4 * FAN_IN + 40) * contexts.words  # one task may cover most words
+    return 20 * (MERGE_ENTRIES + contexts.size) + 22 * MOST_ENTRIES + rows + _BUFFERS
 
 
 def weighing(entries: int, contexts: Contexts) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rsv_stream.method import blocks
 from rsv_stream.method.merging import add_rows
-from rsv_stream.sparse import Array, Rows, narrowed, offsets_of
+from rsv_stream.sparse import Array, Rows, narrowed, offsets_of, stack
 from rsv_stream.stages import memory
 from rsv_stream.stages.merge_tree import Merge, Piece
 from rsv_stream.store.arrays import StoredArray
@@ -44,7 +44,7 @@ class _Input:
 
 def merged(run: Run, merge: Merge, width: int) -> Iterator[Rows]:
     """The task's words, in as many parts as it takes to keep their inputs within bounds."""
-    sizes = np.zeros((len(merge.inputs), merge.stop - merge.start), np.int64)
+    sizes = np.zeros((len(merge.inputs), merge.stop - merge.start), np.int32)
     inputs = [
         _Input.open(run, piece, merge, row)
         for series, row in zip(merge.inputs, sizes, strict=True)
@@ -52,6 +52,17 @@ def merged(run: Run, merge: Merge, width: int) -> Iterator[Rows]:
     ]
     for low, high in pairwise(blocks.cut(sizes.sum(axis=0), memory.MERGE_ENTRIES, blocks.MOST_WORDS)):
         yield _summed(inputs, sizes[:, low:high], low, high, width)
+
+
+def in_pieces(parts: Iterator[Rows]) -> Iterator[Rows]:
+    """Light parts joined, so that stored objects grow with the counts and not with the vocabulary."""
+    waiting: list[Rows] = []
+    for rows in parts:
+        if waiting and sum(len(each.data) for each in (*waiting, rows)) > memory.PIECE_ENTRIES:
+            yield stack(waiting)
+            waiting.clear()
+        waiting.append(rows)
+    yield stack(waiting)
 
 
 def _summed(inputs: Sequence[_Input], sizes: Array, low: int, high: int, width: int) -> Rows:

@@ -137,6 +137,7 @@ class _RangeFinder:
         # The way back needs no centring: the centred images sum to zero over all words.
         for _, rows in self.matrix.blocks(blocks):
             products.add_round_trip(rows, basis, shift, total)
+            del rows  # or it would stay in memory while the next is read
         return total
 
     def renew(self, progress: Progress, threads: int, total: Array) -> Record:
@@ -163,8 +164,11 @@ class _RangeFinder:
 
     def gram(self, progress: Progress, blocks: range) -> Array:
         basis, shift = self._leading(progress)
-        images = (products.project(rows, basis, shift) for _, rows in self.matrix.blocks(blocks))
-        return functools.reduce(operator.add, (reduction.gram(image.astype(np.float64)) for image in images))
+        total = np.zeros((len(shift), len(shift)))
+        for _, rows in self.matrix.blocks(blocks):
+            total += reduction.gram(products.project(rows, basis, shift).astype(np.float64))
+            del rows
+        return total
 
     def write_axes(self, progress: Progress, rotation: Array, singular: Array) -> Record:
         basis, shift = self._leading(progress)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus import encoder, stored
+from rsv_stream.corpus import encoder, records, stored
 from rsv_stream.corpus.batches import Notes
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.shards import read_shard
@@ -40,6 +40,7 @@ def test_any_cut_gives_the_sentences_of_the_whole(scratch, text, shard_size, chu
     whole = batches_of(path, format="text", unwrap=unwrap)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(stored, "CHUNK", chunk)
+        patch.setattr(records, "_REACH", 260)  # so that chunks this small may be cut on their own
         cut = batches_of(path, format="text", unwrap=unwrap, shard_size=shard_size)
     assert lines_in(cut) == expected_lines(text, unwrap)
     assert tokens_of(cut) == tokens_of(whole)

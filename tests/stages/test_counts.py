@@ -6,7 +6,9 @@ import random
 import pytest
 
 import rsv_stream
+from rsv_stream.method import blocks
 from rsv_stream.stages import memory
+from rsv_stream.store.run import Run
 from tests import oracles, synthetic
 from tests.stored import model_record, pair_counts
 
@@ -152,3 +154,20 @@ def test_python_texts_and_token_lists_count_like_a_file(tmp_path):
     corpora = [sentences, [" ".join(sentence) for sentence in sentences], iter(sentences)]
     for number, corpus in enumerate(corpora):
         assert (train(corpus, tmp_path / str(number)).vectors == expected).all()
+
+
+def test_merged_partial_counts_are_not_cut_by_the_number_of_words(tmp_path, monkeypatch):
+    corpus = synthetic.write_corpus(tmp_path / "corpus.txt")
+    monkeypatch.setattr(memory, "SEGMENT_TOKENS", 2000)
+    monkeypatch.setattr(memory, "FAN_IN", 3)
+    monkeypatch.setattr(blocks, "MOST_WORDS", 16)
+    keys, write_rows = [], Run.write_rows
+    monkeypatch.setattr(
+        Run, "write_rows", lambda run, key, *rest: keys.append(key) or write_rows(run, key, *rest)
+    )
+    train(corpus, tmp_path / "run", shard_size=20_000)
+    series = [
+        key.partition("/merge-")[0] + key.partition("/merge-")[2][:6] for key in keys if "/merge-" in key
+    ]
+    assert len(series) == len(set(series)) > 1
+    assert sum("counts-" in key for key in keys) > 8
