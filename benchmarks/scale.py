@@ -5,6 +5,7 @@ python benchmarks/scale.py --work FOLDER [growth] [workers] [billions]
 
 import argparse
 import json
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from measure import RSV, Measurement, measure
+from measure import CORES, RSV, Measurement, measure
 from peers import token_file
 from synthetic import grown
 
@@ -31,7 +32,7 @@ STAGES = {
     "svd": "model",
 }
 GB = 1e9
-ROUNDS = 5  # of one worker, two, and a cluster, in turn; the medians count
+ROUNDS = 5  # of each way to use workers, in turn; the medians count
 CACHED_COPIES = 10  # a larger corpus is read from the disk
 
 
@@ -47,12 +48,26 @@ class Bench:
     def corpus(self, copies: int) -> list[Path]:
         return grown(self.tokens, self.work / "synthetic", copies)
 
-    def train(self, copies: int, flags: str, watch: Callable[[int], None] | None = None) -> Measurement:
+    def command(self, copies: int, flags: str, run: Path) -> list[str]:
+        """Also makes things ready for it."""
         files = self.corpus(copies)
-        shutil.rmtree(self.run, ignore_errors=True)
+        shutil.rmtree(run, ignore_errors=True)
         if copies <= CACHED_COPIES:
             cache(files)
-        result = measure([*RSV, "train", *files, "-o", self.run, "--format", "tokens", *flags.split()], watch)
+        return [*RSV, "train", *map(str, files), "-o", str(run), "--format", "tokens", *flags.split()]
+
+    def train_twice_at_once(self, copies: int) -> Measurement:
+        """What the machine's second core gives when no work is shared or waited for."""
+        other = self.run.with_name("other.zarr")
+        first, second = (shlex.join(self.command(copies, "--workers 1", run)) for run in (self.run, other))
+        result = measure(["sh", "-c", f"{first} & {second} && wait $!"])
+        shutil.rmtree(other)
+        return result
+
+    def train(
+        self, copies: int, flags: str, watch: Callable[[int], None] | None = None, cores: int = CORES
+    ) -> Measurement:
+        result = measure(self.command(copies, flags, self.run), watch, cores)
         facts = self.facts()
         print(
             f"{facts['tokens'] / 1e6:6.0f}M tokens  {flags.split(' /')[0]}: {result.seconds:.1f} s, "
@@ -108,18 +123,23 @@ def workers(bench: Bench) -> None:
         with cluster(bench.work, 2) as address:
             return bench.train(10, f"--scheduler {address}")
 
-    rounds = [
-        (
-            bench.train(10, "--workers 1").seconds,
-            bench.train(10, "--workers 2").seconds,
-            on_new_cluster().seconds,
-        )
-        for _ in range(ROUNDS)
-    ]
-    one, two, spread = map(statistics.median, zip(*rounds, strict=True))
+    ways = {
+        "one worker": lambda: bench.train(10, "--workers 1"),
+        "two workers": lambda: bench.train(10, "--workers 2"),
+        "a cluster of two": on_new_cluster,
+        "one worker on one core": lambda: bench.train(10, "--workers 1", cores=1),
+        "two such jobs at once": lambda: bench.train_twice_at_once(10),
+    }
+    rounds = [[way().seconds for way in ways.values()] for _ in range(ROUNDS)]
+    times = dict(zip(ways, zip(*rounds, strict=True), strict=True))
+    for name, seconds in times.items():
+        print(f"{name}: {statistics.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})")
+    one, two, spread, confined, both = map(statistics.median, times.values())
     cache(bench.corpus(10))
     counting = measure(["wc", "-w", *bench.corpus(10)]).seconds
     print(f"two workers are {one / two:.2f} times as fast as one (target: at least 1.7)")
+    print(f"two cores are {confined / two:.2f} times as fast as one")
+    print(f"two jobs of one worker that share nothing do {2 * one / both:.2f} times the work of one")
     print(f"a cluster of two takes {spread / two:.2f} times the local run (target: at most 1.3)")
     print(f"the local run takes {two / counting:.2f} times wc -w's {counting:.1f} s (target: at most 3)\n")
 
