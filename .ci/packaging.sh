@@ -47,7 +47,5 @@ main_job "$scratch/oldest"
 "$scratch/oldest/bin/python" -m pytest -q tests/method tests/store tests/corpus/readers tests/corpus/test_urls.py \
   tests/corpus/test_bad_files.py tests/model/test_transformer.py
 
-# For the sake of time, without the tests that mostly wait for other processes.
 step "$("$scratch/newest/bin/python" --version)"
-XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" "$scratch/newest/bin/python" -m pytest -q \
-  --ignore tests/cluster --ignore tests/pipelines --ignore tests/test_docs.py --ignore tests/faults/test_crashes.py
+XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" "$scratch/newest/bin/python" -m pytest -q
