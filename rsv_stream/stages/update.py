@@ -47,13 +47,11 @@ def update(run: str | os.PathLike[str], corpus: Any = None, *, align: bool = Fal
         try:
             return finish(job, grown, method.prepare(job), onto)
         except RsvError as error:
-            if (
-                not stays or "--align" in str(error) or "from a copy" in str(error)
-            ):  # these name their way out
+            if not stays:
                 raise
             raise RsvError(
-                f"{error}. The new text stays in the run: `rsv update {job.run.name}` finishes its model, "
-                "with any method flags and --align given again"
+                f"{error}. The new text stays in the run: with that settled, `rsv update {job.run.name}` "
+                "finishes its model, where method flags and --align count only if given again"
             ) from None
 
 
