@@ -70,18 +70,22 @@ def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(re
 
 
 _KEEP_AND_RELEASE = """
-import sys, threading, numpy, psutil
+import sys, threading, time, numpy, psutil
 from rsv_stream.stages import allocator
 def fill():
     array = numpy.ones(50_000_000, numpy.uint8)
     together.wait()
+def fill_four_heaps():
+    others, threads = psutil.Process().num_threads(), [threading.Thread(target=fill) for _ in range(4)]
+    [thread.start() for thread in threads], [thread.join() for thread in threads]
+    while psutil.Process().num_threads() > others:  # a thread gives up its heap a moment after `join`
+        time.sleep(0.01)
 resident, together = lambda: psutil.Process().memory_info().rss, threading.Barrier(4)
 if sys.argv[1] == "older heaps":  # threads leave theirs to later ones
-    older = [threading.Thread(target=fill) for _ in range(4)]
-    [thread.start() for thread in older], [thread.join() for thread in older]
-before, threads = resident(), [threading.Thread(target=fill) for _ in range(4)]
-allocator.suit(0, float("inf"), len(threads))
-[thread.start() for thread in threads], [thread.join() for thread in threads]
+    fill_four_heaps()
+before = resident()
+allocator.suit(0, float("inf"), 4)
+fill_four_heaps()
 kept = resident() - before
 allocator.release_freed()
 print(kept, resident() - before)
