@@ -42,10 +42,20 @@ XDG_CACHE_HOME="$scratch/cache" PYTHONPYCACHEPREFIX="$scratch/bytecode" unshare 
   'mount --bind -o ro "$0" "$0"; main_job "$0"' "$scratch/newest"
 find "$scratch/cache" -name '*.nbi' | grep -c . # the kernels were cached in the user's folder instead
 
-step "the oldest dependencies"
-main_job "$scratch/oldest"
-"$scratch/oldest/bin/python" -m pytest -q tests/method tests/store tests/corpus/readers tests/corpus/test_urls.py \
-  tests/corpus/test_bad_files.py tests/model/test_transformer.py
+oldest_dependencies() {
+  main_job "$scratch/oldest"
+  "$scratch/oldest/bin/python" -m pytest -q tests/method tests/store tests/corpus/readers tests/corpus/test_urls.py \
+    tests/corpus/test_bad_files.py tests/model/test_transformer.py
+}
+
+# Side by side, since the whole suite in one process is the longest part of CI.
+oldest_dependencies >"$scratch/oldest.log" 2>&1 &
+oldest=$! status=0
 
 step "$("$scratch/newest/bin/python" --version)"
-XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" "$scratch/newest/bin/python" -m pytest -q
+XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" "$scratch/newest/bin/python" -m pytest -q || status=$?
+
+step "the oldest dependencies"
+wait "$oldest" || status=$?
+cat "$scratch/oldest.log"
+exit "$status"

@@ -57,8 +57,9 @@ def counting(tokens: int, contexts: Contexts) -> int:
 
 
 def merging(contexts: Contexts) -> int:
+    """A part is summed while the earlier ones wait. Its inputs are gone by the time all are joined."""
     rows = 16 * FAN_IN * MOST_WORDS + (4 * FAN_IN + 40) * contexts.words  # one task may cover most words
-    return 20 * (MERGE_ENTRIES + contexts.size) + 22 * MOST_ENTRIES + rows + _BUFFERS
+    return 20 * (MERGE_ENTRIES + contexts.size) + 16 * MOST_ENTRIES + rows + _BUFFERS
 
 
 def weighing(entries: int, contexts: Contexts) -> int:
