@@ -1,6 +1,5 @@
 """What a run holds, the rule that no text is dropped unasked, and the publishing of a finished model."""
 
-import threading
 import time
 from collections.abc import Sequence
 
@@ -96,16 +95,7 @@ def publish_text(job: Job, corpus: StoredCorpus, aligning: bool = False) -> None
     job.run.folder.flush(corpus.part)
     job.check_lock()
     job.run.publish(corpus=corpus.part, pending={"align": True} if aligning else None)
-
-    def flush(flushed: dict[str, RsvError | None]) -> None:  # a head start for `publish_model`
-        for part in corpus.parts:
-            try:
-                job.run.folder.flush(part)
-                flushed[part] = None
-            except RsvError as error:  # the system reports a failed write only once
-                flushed[part] = error
-
-    threading.Thread(target=flush, args=[job.flushed], daemon=True).start()
+    job.flusher.begin(job.run, corpus.parts)
 
 
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
@@ -113,11 +103,7 @@ def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     run = job.run
     root, record = run.root(), run.need(model)
     run.write(model, record | {"published": time.time()})  # which model is current, should the root be lost
-    for part in (model, *corpus.parts):
-        if part not in job.flushed:
-            run.folder.flush(part)
-        if failure := job.flushed.get(part):
-            raise failure
+    job.flusher.finish(run, [model, *corpus.parts])
     previous = root.get("previous") if root.get("model") == model else root.get("model")
     method = {name: record.get(name) for name in ("settings", "wordlist", "skips_trees")}
     job.check_lock()

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rsv_stream.corpus.sources import Source
-from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from rsv_stream.stages.cleaner import Cleaner
+from rsv_stream.stages.flusher import Flusher
 from rsv_stream.stages.progress import tell
 from rsv_stream.stages.tasks import Tasks
 from rsv_stream.store.run import Record, Run
@@ -23,7 +23,7 @@ class Job:
     sources: Sequence[Source] = ()  # the files that the user named; those a run names are never opened
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, as last computed
     spent: list[str] = field(default_factory=list)  # scratch parts, needed until their stage has its record
-    flushed: dict[str, RsvError | None] = field(default_factory=dict)  # parts of the text, with any failure
+    flusher: Flusher = field(default_factory=Flusher)
     cleaner: Cleaner = field(default_factory=Cleaner)
 
     def say(self, message: str) -> None:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -48,7 +48,7 @@ class Passes:
     contexts: int
     memory: int
 
-    @property
+    @cached_property
     def groups(self) -> list[range]:
         return block_groups(self.entries, self.contexts)
 

@@ -36,9 +36,7 @@ def merge(runs: Iterable[Location], run: Location, **settings: Any) -> Model:
     _refuse_shared_text(held)
     tokens = held[0][1].settings
     refuse_other_tokens(tokens, settings)
-    if any(holdings.method_record(each).get("skips_trees") for each in opened):
-        settings = {"on_error": "skip", **settings}
-    method = recorded_method(opened[0], tokens, settings)
+    method = recorded_method(opened[0], tokens, settings, opened[1:])
     # Only parts without any text can be in two of the runs.
     corpus = StoredCorpus(tokens, list({text.part: text for _, own in held for text in own.texts}.values()))
     refuse_unparsed(corpus, method.settings)

@@ -38,6 +38,6 @@ def open_job(
             job = Job(run, settings, tasks, check_lock, sources)
             try:
                 yield job
-                job.cleaner.wait()
+                job.cleaner.wait()  # a job that publishes no model has not waited yet
             finally:
                 job.cleaner.abandon()

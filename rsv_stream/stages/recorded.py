@@ -1,6 +1,7 @@
 """The settings of a job that carries on from a run's model."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,15 +32,21 @@ class Method:
         return store_wordlist(job.run, self.words) if self.words else None
 
 
-def recorded_method(run: Run, tokens: dict[str, Any], given: dict[str, Any]) -> Method:
-    """The given settings over those of the run's model, if it has one. What was automatic stays so."""
+def recorded_method(
+    run: Run, tokens: dict[str, Any], given: dict[str, Any], joined: Sequence[Run] = ()
+) -> Method:
+    """The given settings over those of the run's model, if it has one. What was automatic stays so.
+
+    `joined` are other runs whose text the job counts too.
+    """
     model = run.root().get("model")
     record = (holdings.method_record(run) or run.need(model)) if model else {}
     method = Settings().group("method")  # a run must not slip in others, such as a reader or a scheduler
     recorded = {name: value for name, value in record.get("settings", {}).items() if name in method}
     settings = Settings.of(_still_meant(recorded, given) | given | tokens)
     words = read_wordlist(settings) if "vocabulary" in given else _stored_words(run, record.get("wordlist"))
-    return Method(settings, words, bool(record.get("skips_trees")) and "on_error" not in given)
+    skipped = any(each.get("skips_trees") for each in (record, *map(holdings.method_record, joined)))
+    return Method(settings, words, skipped and "on_error" not in given)
 
 
 def refuse_other_tokens(stored: dict[str, Any], given: dict[str, Any]) -> None:

@@ -39,27 +39,45 @@ def reporting(report: Advance, size: float) -> Iterator[None]:
     report(max(0, size - _running.done))
 
 
-class _Sealed:
-    """A value that only workers unpickle. A scheduler would import the kernels, and copy it for each task."""
-
-    def __init__(self, value: Any, pickled: bytes | None = None) -> None:
-        self._value, self._pickled = value, pickled
-
-    def open(self) -> Any:
-        return self._value if self._pickled is None else pickle.loads(self._pickled)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Sealed, (None, self._pickled or cloudpickle.dumps(self._value))
-
-
-class _Call:
-    """A function and its item, which Dask must neither look into nor hash."""
-
-    def __init__(self, function: _Sealed, item: _Sealed, size: float, host: _Sealed) -> None:
-        self.function, self.item, self.size, self.host = function, item, size, host
+class _Opaque:
+    """Dask must neither look into it nor hash it."""
 
     def __dask_tokenize__(self) -> str:
         return uuid.uuid4().hex
+
+
+class _Sealed:
+    """A value that only workers unpickle. A scheduler would import the kernels, and copy it for each task."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def open(self) -> Any:
+        return self._value
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        return bytes(cloudpickle.dumps(self._value))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Sent, (self._pickled,)
+
+
+class _Sent(_Sealed):
+    """The same in another process."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    def open(self) -> Any:
+        return pickle.loads(self._pickled)
+
+
+class _Call(_Opaque):
+    """A function and its item."""
+
+    def __init__(self, function: _Sealed, item: _Sealed, size: float, host: _Sealed) -> None:
+        self.function, self.item, self.size, self.host = function, item, size, host
 
 
 def _run(call: _Call, *partitions: Any) -> list[Any]:
@@ -150,11 +168,11 @@ def _only(results: list[Result]) -> Result:
     return results[0]
 
 
-class _Then(_Call):
+class _Then(_Opaque):
     """A function of other tasks' results, which runs in the same surroundings as they do."""
 
     def __init__(self, function: Callable[..., Any], host: Host) -> None:
-        super().__init__(_Sealed(function), _Sealed(None), 0, _Sealed(host))
+        self.function, self.host = _Sealed(function), _Sealed(host)
 
     def __call__(self, total: Any) -> Any:
         return _run(_Call(self.function, _Sealed(total), 0, self.host))[0]

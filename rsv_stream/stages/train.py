@@ -39,8 +39,8 @@ def train(corpus: Any, run: str | os.PathLike[str], **settings: Any) -> Model:
             f"`rsv update {name} --align --verify` finishes it as it began, and mends the run"
         )
     with job_with_text(corpus, run, settings) as (job, text, wordlist):
-        modelled = holdings.model_record(job.run).get("corpus", text.part)
-        if job.settings.verify and corpus is None and modelled != text.part:
+        mending = job.settings.verify and corpus is None and holdings.model_record(job.run)
+        if mending and holdings.awaits_model(job.run):
             warn(f"{job.run.name} holds text that is not yet in its model, so the vectors get other axes")
         return finish(job, text, wordlist)
 

@@ -8,7 +8,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.stages import build, holdings
+from rsv_stream.stages import build, flusher
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import contents, files, flags, train
@@ -221,7 +221,7 @@ def early_flush(monkeypatch):
     def at_once(target, args, daemon):
         return SimpleNamespace(start=lambda: target(*args))
 
-    monkeypatch.setattr(holdings, "threading", SimpleNamespace(Thread=at_once))
+    monkeypatch.setattr(flusher, "threading", SimpleNamespace(Thread=at_once))
 
 
 def test_text_that_is_read_again_is_flushed_again(finished, run, early_flush, monkeypatch):
