@@ -48,12 +48,13 @@ oldest_dependencies() {
     tests/corpus/test_bad_files.py tests/model/test_transformer.py
 }
 
-# Side by side, since the whole suite in one process is the longest part of CI.
+# Side by side, since the tests that wait for servers leave the cores idle.
 oldest_dependencies >"$scratch/oldest.log" 2>&1 &
 oldest=$! status=0
 
 step "$("$scratch/newest/bin/python" --version)"
-XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" "$scratch/newest/bin/python" -m pytest -q || status=$?
+XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" \
+  "$scratch/newest/bin/python" -m pytest -q -n 2 --dist loadfile || status=$?
 
 step "the oldest dependencies"
 wait "$oldest" || status=$?
