@@ -14,6 +14,8 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from rsv_stream.stages.lean_import import import_svd
+
 if TYPE_CHECKING:
     from rsv_stream.sparse import Array
 
@@ -93,17 +95,10 @@ def serve() -> None:
 
 
 def _import_when_idle() -> None:
-    import gc
-
     if sys.platform == "linux":  # where a priority is a thread's own
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-    sys.modules["sparse"] = None  # type: ignore[assignment]  # optional for Dask, and it would import Numba
-    gc.disable()  # collections would add a quarter to the import
-    import dask_ml.decomposition  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
+    import_svd()
 
 
 def principal_axes(matrix: "Array", dim: int, seed: int) -> "tuple[Array, Array]":

@@ -20,23 +20,36 @@ def assert_exact(axes, singular):
 
 
 @pytest.fixture
-def helper(monkeypatch):
-    """A new one, whatever this process has imported."""
+def helper(request, monkeypatch):
+    """A new one, whatever this process has imported. A parameter is one more module to leave out."""
     monkeypatch.setattr(last_step, "_helpers", {})
     with monkeypatch.context() as patch:
-        usual_priority = "import os; os.sched_setscheduler = print; "  # other tests may leave no core idle
-        patch.setattr(last_step, "_SERVE", usual_priority + last_step._SERVE)
+        changes = "import os; os.sched_setscheduler = print; "  # other tests may leave no core idle
+        if needed := getattr(request, "param", None):
+            changes += f"from rsv_stream.stages import lean_import as lean; lean._UNCALLED += ({needed!r},); "
+        patch.setattr(last_step, "_SERVE", changes + last_step._SERVE)
         patch.delitem(sys.modules, "dask_ml.decomposition", raising=False)
         last_step.start_helper()
     yield last_step._helpers[os.getpid()].process
     last_step._end_helper()
 
 
-def test_the_helper_answers(helper, monkeypatch):
+def test_the_helper_answers_as_all_of_dask_ml_does(helper, monkeypatch):
+    question = root_of(gram(TALL)), 8, 0
+    whole = last_step._decompose(*question)
     monkeypatch.setattr(last_step, "_STARVED_SHARE", -1)
     monkeypatch.setattr(last_step, "_decompose", None)
     for _ in range(2):
-        assert_exact(*last_step.principal_axes(root_of(gram(TALL)), 8, 0))
+        answer = last_step.principal_axes(*question)
+        assert_exact(*answer)
+        np.testing.assert_equal(answer, whole)
+
+
+@pytest.mark.parametrize("helper", ["dask.array", "sklearn.base"], indirect=True)
+def test_a_helper_that_has_left_out_too_much_is_given_up(helper, monkeypatch):
+    monkeypatch.setattr(last_step, "_STARVED_SHARE", -1)
+    assert_exact(*last_step.principal_axes(root_of(gram(TALL)), 8, 0))
+    assert helper.poll() is not None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does it wait for an idle core")
