@@ -7,6 +7,7 @@ python benchmarks/trillion.py [--tokens N] [--words N]
 
 import argparse
 import functools
+import operator
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -22,7 +23,7 @@ from rsv_stream.stages.count import word_edges
 from rsv_stream.stages.matrix import block_groups
 from rsv_stream.stages.merge_tree import Merge, Piece, Series, plan_level
 from rsv_stream.stages.streams import passages
-from rsv_stream.stages.tasks import Step, mapped
+from rsv_stream.stages.tasks import Step, folded, mapped
 from rsv_stream.stages.vocabulary import partition_edges
 from rsv_stream.store.corpus import StoredSegment
 
@@ -32,7 +33,7 @@ SHARD_TOKENS, SHARD_TYPES, TYPES_GROWTH = 6_100_000, 180_000, 0.65
 def report(label: str, items: Sequence[object], summed: bool = False) -> None:
     started = time.perf_counter()
     work = mapped(print, items, Step(label, 0), nullcontext)
-    graph = dict((work.reduction(sum, sum, split_every=2) if summed else work).__dask_graph__())
+    graph = dict((folded(work, operator.add, nullcontext, print) if summed else work).__dask_graph__())
     seconds = time.perf_counter() - started
     print(f"{label:<22}{len(items):>10,} tasks{len(graph):>12,} graph nodes{seconds:7.1f} s")
 

@@ -147,11 +147,9 @@ class Tasks(ABC):
         """
 
         def graph(host: Host) -> Any:
-            add = _Sum(functools.partial(functools.reduce, combine), host)
-            total = mapped(function, items, step, host).reduction(_only, add, split_every=2, name="sum")
-            return total.apply(_Then(then, host)) if then else total
+            return folded(mapped(function, items, step, host), combine, host, then)
 
-        return self._finish(step, len(items), graph)
+        return self._finish(step, len(items), graph)[0]
 
     def one(self, function: Callable[[], Result], step: Step) -> Result:
         return self.map(lambda _: function(), [None], step)[0]
@@ -164,23 +162,14 @@ class Tasks(ABC):
             return self._compute(step, count, graph, report)
 
 
-def _only(results: list[Result]) -> Result:
-    return results[0]
-
-
 class _Then(_Opaque):
     """A function of other tasks' results, which runs in the same surroundings as they do."""
 
-    def __init__(self, function: Callable[..., Any], host: Host) -> None:
+    def __init__(self, function: Callable[[list[Any]], Any], host: Host) -> None:
         self.function, self.host = _Sealed(function), _Sealed(host)
 
-    def __call__(self, total: Any) -> Any:
-        return _run(_Call(self.function, _Sealed(total), 0, self.host))[0]
-
-
-class _Sum(_Then):
-    def __call__(self, total: Any) -> Any:
-        return super().__call__(list(total))  # Dask gives the terms as an iterator
+    def __call__(self, *partitions: list[Any]) -> list[Any]:
+        return _run(_Call(self.function, _Sealed([result for (result,) in partitions]), 0, self.host))
 
 
 def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, *bags: Any) -> Any:
@@ -193,3 +182,24 @@ def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host:
         for number, call in enumerate(calls)
     }
     return dask.bag.Bag(HighLevelGraph.from_collections(name, layer, bags), name, len(items))
+
+
+def folded(
+    bag: Any, combine: Callable[[Any, Any], Any], host: Host, then: Callable[[Any], Any] | None
+) -> Any:
+    """The bag of one total. `Bag.reduction` would add a task for each partition, only to unpack it."""
+    token, add = uuid.uuid4().hex, _Then(functools.partial(functools.reduce, combine), host)
+    layer: dict[Any, Any] = {}
+    terms = bag.__dask_keys__()
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        sums = {(f"sum-{token}", number): (add, *pair) for number, pair in enumerate(pairs, len(layer))}
+        layer |= sums
+        terms = [*sums, *terms[2 * len(sums) :]]  # an odd one waits for the next level
+    name = f"total-{token}"
+    layer[name, 0] = (_Then(functools.partial(_on_total, then), host), *terms) if then else terms[0]
+    return dask.bag.Bag(HighLevelGraph.from_collections(name, layer, [bag]), name, 1)
+
+
+def _on_total(function: Callable[[Any], Any], results: list[Any]) -> Any:
+    return function(*results)
