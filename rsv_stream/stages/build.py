@@ -7,6 +7,7 @@ from rsv_stream.stages.count import Counts, count_contexts
 from rsv_stream.stages.inputs import skips_trees
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.matrix import store_matrix
+from rsv_stream.stages.outlook import look_ahead
 from rsv_stream.stages.reduce import reduce
 from rsv_stream.stages.select import select
 from rsv_stream.stages.tune import Tuning, tune
@@ -25,6 +26,7 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
     settings = job.settings
     vocabulary = build_vocabulary(job, corpus, wordlist)
     _refuse_too_many_dimensions(job, vocabulary.words - 1, f"{vocabulary.words:,} words", "--min-count")
+    look_ahead(job, corpus, vocabulary)
     counts = count_contexts(job, corpus, vocabulary)
     selection = select(job, counts)
     _refuse_too_many_dimensions(job, selection.contexts, f"{selection.contexts:,} contexts", "--min-count")

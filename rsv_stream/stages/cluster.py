@@ -15,16 +15,19 @@ from distributed.comm.core import CommClosedError
 from rsv_stream.errors import RsvError
 from rsv_stream.stages import memory
 from rsv_stream.stages.hosting import USABLE, Admission, hosted, refuse_other_version
+from rsv_stream.stages.limits import Limit
 from rsv_stream.stages.progress import tell
 from rsv_stream.stages.tasks import Advance, Host, Step, Tasks
 from rsv_stream.version import VERSION
 
+WORKER_LIMIT = "a worker's memory limit"
 _LOOK_EVERY_SECONDS = 5
 
 
 class ClusterTasks(Tasks):
-    def __init__(self, client: distributed.Client, quiet: bool) -> None:
+    def __init__(self, client: distributed.Client, quiet: bool, limit_name: str = WORKER_LIMIT) -> None:
         super().__init__(quiet)
+        self._limit_name = limit_name
         self.client, self._admission = client, Admission(uuid.uuid4().hex, VERSION)
         if client.asynchronous:
             raise RsvError(
@@ -67,14 +70,14 @@ class ClusterTasks(Tasks):
         with self._connected():
             self._answers(function)
 
-    def check(self, step: Step, count: int) -> None:
+    def limit(self) -> Limit | None:
         with self._connected():
             workers = self.client.scheduler_info(n_workers=-1).get("workers", {}).values()
-        if limits := [worker["memory_limit"] for worker in workers if worker["memory_limit"]]:
-            needed = memory.peak(step, min(count, 2), 1)  # Dask moves other partial sums to disk
-            memory.refuse_unless_within(
-                min(limits), int(needed / USABLE), step.label, "a worker's memory limit"
-            )
+        limits = [worker["memory_limit"] for worker in workers if worker["memory_limit"]]
+        return Limit(self._limit_name, min(limits)) if limits else None
+
+    def needed(self, step: Step, count: int) -> int:
+        return int(memory.peak(step, min(count, 2), 1) / USABLE)  # Dask moves other partial sums to disk
 
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
         topic = f"rsv-{uuid.uuid4().hex}"

@@ -12,6 +12,7 @@ from dask.system import CPU_COUNT
 from rsv_stream.corpus.batches import BOUNDARY, Batch, Notes
 from rsv_stream.corpus.shards import Shard, read_shard
 from rsv_stream.errors import RsvError
+from rsv_stream.method import blocks
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.reduction import sketch_width
 from rsv_stream.settings import Settings
@@ -19,7 +20,9 @@ from rsv_stream.stages import holdings, memory
 from rsv_stream.stages.encode import named_segments, plan
 from rsv_stream.stages.inputs import bundles, gather
 from rsv_stream.stages.merge_tree import level_sizes
+from rsv_stream.stages.outlook import steps_ahead
 from rsv_stream.stages.progress import amount
+from rsv_stream.stages.tasks import Step
 from rsv_stream.stages.threads import ThreadTasks
 from rsv_stream.stages.vocabulary import default_min_count
 from rsv_stream.store.run import Run
@@ -123,13 +126,19 @@ def _scaled(
     sketches = 7 * entries + 6 * memory.basis(settings, selected) + 4 * settings.dim * words
     work = _SECONDS_PER_TOKEN * tokens + _SECONDS_PER_PAIR * pairs + _SECONDS_PER_MERGED * sum(merged)
     work += entries * (_SECONDS_PER_ENTRY + _SECONDS_PER_PRODUCT * sketch_width(settings.dim, selected))
-    count = max(shards, memory.TASKS_AT_START)
-    peaks = [
-        memory.peak(step, count, tasks.at_once(step, count)) for step in memory.least_steps(settings, words)
-    ]
-    peak = max(*peaks, *(kept_too for kept_too in map(memory.with_slack, peaks) if kept_too <= tasks.budget))
+    peak = _peak(settings, tasks, shards, contexts, entries)
     seconds = _START_SECONDS + reading + work / tasks.workers
     disk = int(kept + max(partial_counts, sketches)), int(kept)
     return Estimate(
         files, shards, tokens, min_count, words, tasks.workers, tasks.budget, peak, *disk, seconds
     )
+
+
+def _peak(settings: Settings, tasks: ThreadTasks, shards: int, contexts: Contexts, entries: float) -> int:
+    count = max(
+        memory.TASKS_AT_START, int(entries / blocks.MOST_ENTRIES + contexts.words / blocks.MOST_WORDS)
+    )
+    steps = steps_ahead(settings, contexts, memory.passage_tokens(), [blocks.MOST_ENTRIES] * count)
+    steps.append((Step("read", memory.encoding()), max(count, shards)))
+    peaks = [memory.peak(*planned, tasks.at_once(*planned)) for planned in steps]
+    return max(*peaks, *(kept_too for kept_too in map(memory.with_slack, peaks) if kept_too <= tasks.budget))

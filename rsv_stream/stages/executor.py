@@ -14,8 +14,11 @@ from rsv_stream.errors import RsvError
 from rsv_stream.remote import redact
 from rsv_stream.settings import Settings
 from rsv_stream.stages import allocator, memory
+from rsv_stream.stages.limits import Limit
 from rsv_stream.stages.tasks import Tasks
 from rsv_stream.stages.threads import ThreadTasks
+
+_SHARE = "the share of --memory that each of the --workers gets"
 
 
 @contextmanager
@@ -33,9 +36,10 @@ def executor(settings: Settings) -> Iterator[Tasks]:
             opened.callback(allocator.release_freed)
             yield ThreadTasks(workers, budget, settings.quiet)
         else:
-            from rsv_stream.stages.cluster import ClusterTasks
+            from rsv_stream.stages.cluster import WORKER_LIMIT, ClusterTasks
 
-            yield ClusterTasks(client, settings.quiet)
+            limit_name = _SHARE if settings.scheduler == "processes" else WORKER_LIMIT
+            yield ClusterTasks(client, settings.quiet, limit_name)
 
 
 def _current_client() -> Any:
@@ -64,7 +68,7 @@ def _local_cluster(opened: ExitStack, workers: int, budget: int, settings: Setti
     from distributed import Client, LocalCluster
 
     each = memory.least_worker_limit(settings)
-    memory.refuse_unless_within(budget, memory.CLIENT + each, "a worker process", "--memory")
+    Limit("--memory", budget).require(memory.CLIENT + each, "a worker process")
     workers = min(workers, (budget - memory.CLIENT) // each)
     try:
         with _deaf_to_interrupts():

@@ -75,7 +75,8 @@ def matrix_part(tuning: Tuning) -> str:
 
 def store_matrix(job: Job, counts: Counts, tuning: Tuning) -> Passes:
     part, contexts = matrix_part(tuning), tuning.values.selection.contexts
-    step = counts.step("transform", memory.weighing(max(counts.entries), counts.contexts), 8 * contexts)
+    weighing = memory.weighing(max(counts.entries), counts.contexts)
+    step = counts.step("transform", weighing, memory.column_sums(contexts))
     write, finish = (
         partial(_write_block, tuning, part),
         partial(_write_means, job.run, part, counts.contexts.words),

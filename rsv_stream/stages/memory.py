@@ -6,15 +6,14 @@ from pathlib import Path
 
 import psutil
 
-from rsv_stream.errors import RsvError
 from rsv_stream.method.blocks import MOST_ENTRIES, MOST_WORDS
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.reduction import sketch_width
 from rsv_stream.method.weighting import PER_WORD
 from rsv_stream.settings import Settings
+from rsv_stream.stages.limits import MB
 from rsv_stream.stages.tasks import Step
 
-MB = 1_000_000
 BASELINE = 550 * MB  # the interpreter with Numba and Dask, and dask-ml in it or in its helper
 CLIENT = 550 * MB  # a client and scheduler that run no task, and dask-ml
 _BUFFERS = 12 * MB  # chunks on their way to and from the store
@@ -66,6 +65,14 @@ def weighing(entries: int, contexts: Contexts) -> int:
     return 32 * entries + 32 * contexts.size + _BUFFERS
 
 
+def context_sums(contexts: Contexts) -> int:
+    return 24 * contexts.size
+
+
+def column_sums(contexts: int) -> int:
+    return 8 * contexts
+
+
 def verifying(read_at_once: int) -> int:
     return read_at_once + _BUFFERS
 
@@ -88,9 +95,9 @@ def reducing(entries: int, settings: Settings, contexts: int) -> int:
     return 8 * entries + size + max(size, 20 * MOST_WORDS * settings.dim) + _BUFFERS
 
 
-def least_steps(settings: Settings, words: int | None = None) -> list[Step]:
+def least_steps(settings: Settings) -> list[Step]:
     """The largest steps, as far as they are known before any text is read. A huge vocabulary adds to them."""
-    words = min(words or _USUAL_WORDS, settings.max_words or words or _USUAL_WORDS)
+    words = min(_USUAL_WORDS, settings.max_words or _USUAL_WORDS)
     contexts = Contexts(settings.context, settings.window, words)
     selected = min(settings.contexts, contexts.size)
     return [
@@ -123,15 +130,6 @@ def fitting(step: Step, count: int, workers: int, budget: int) -> int:
 def with_slack(projected: int) -> int:
     """What a process may come to if it keeps freed memory for reuse, since gaps arise in that."""
     return BASELINE + _SLACK * (projected - BASELINE)
-
-
-def refuse_unless_within(budget: int, needed: int, what: str, limit: str) -> None:
-    if needed > budget:
-        instead = ", unless you lower --dim or --contexts" if what.startswith("svd") else ""
-        raise RsvError(
-            f"{limit} is {budget / MB:.0f}MB, which is too little for {what}: "
-            f"it must be at least {math.ceil(needed / MB)}MB{instead}"
-        )
 
 
 def default_budget() -> int:

@@ -33,7 +33,8 @@ def select(job: Job, counts: Counts) -> Selection:
         raise RsvError("no word of the vocabulary has a context: lower --min-count, or give more text")
     settings, width = job.settings, counts.contexts.size
     part = part_name("selection", counts.part, settings.select, settings.contexts)
-    step = counts.step("entropy", memory.weighing(max(counts.entries), counts.contexts), 24 * width)
+    needs = memory.weighing(max(counts.entries), counts.contexts)
+    step = counts.step("entropy", needs, memory.context_sums(counts.contexts))
     sums, choose = partial(_sums, job.run, counts.part, width), partial(_choose, job.run, part, settings)
     blocks = range(len(counts.entries))
     record = job.stage("entropy", part, lambda: job.tasks.fold(sums, blocks, operator.add, step, choose))

@@ -25,7 +25,7 @@ WORDS_AT_ONCE = 8192
 Vectors = Callable[[int, int], Array]  # of the words from a start to a stop
 
 
-def _needs(words: int, dim: int) -> int:
+def needs(words: int, dim: int) -> int:
     """The peak of a task that chooses, fits or uses the n-grams, in bytes."""
     letters = min(MOST_LETTERS, words * (ngrams.MOST_LETTERS + 2))
     panels = 4 * PANEL * (min(words, MOST_WORDS) * 2 + min(MOST_NGRAMS, 2 * letters) * 8)
@@ -35,7 +35,7 @@ def _needs(words: int, dim: int) -> int:
 def fit_subwords(job: Job, part: str, words: int, vectors: Vectors) -> "Subwords":
     """Write the model's `ngrams` and `ngram_vectors`. Its `words` must be there."""
     dim = job.settings.dim
-    subwords = Subwords(job.run, part, part_name("sketch", "subwords", part), dim, _needs(words, dim))
+    subwords = Subwords(job.run, part, part_name("sketch", "subwords", part), dim, needs(words, dim))
     step = Step("subwords", subwords.memory, [1] * len(subwords.panels), "pieces")
     job.tasks.one(subwords.choose, step.alone())
     job.tasks.map(partial(subwords.fit, vectors), subwords.panels, step)

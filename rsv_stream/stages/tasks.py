@@ -14,6 +14,7 @@ import cloudpickle
 import dask.bag
 from dask.highlevelgraph import HighLevelGraph
 
+from rsv_stream.stages.limits import Limit
 from rsv_stream.stages.progress import metered
 
 Item = TypeVar("Item")
@@ -101,13 +102,29 @@ class Step:
         return Step(self.label, self.memory)
 
 
+Planned = tuple[Step, int]  # and the number of its tasks
+
+
 class Tasks(ABC):
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
+        self.most_needed = 0  # by the steps that are expected
 
     @abstractmethod
+    def limit(self) -> Limit | None: ...
+
+    @abstractmethod
+    def needed(self, step: Step, count: int) -> int:
+        """The least limit under which a step of `count` tasks can run."""
+
+    def expect(self, steps: Sequence[Planned]) -> None:
+        """So that a refusal can name a limit that does for all of them."""
+        self.most_needed = max(self.needed(*planned) for planned in steps)
+
     def check(self, step: Step, count: int) -> None:
-        """Refuse a step of `count` tasks that the memory cannot hold."""
+        """Refuse a step that the memory cannot hold."""
+        if limit := self.limit():
+            limit.require(self.needed(step, count), step.label, self.most_needed)
 
     def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027
         """Stop with any objection of another process that runs tasks: now, or when one joins."""

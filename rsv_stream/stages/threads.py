@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from rsv_stream.remote import retrying_until
 from rsv_stream.stages import allocator, memory
+from rsv_stream.stages.limits import Limit
 from rsv_stream.stages.tasks import Advance, Host, Step, Tasks
 
 
@@ -19,8 +20,11 @@ class ThreadTasks(Tasks):
         self.workers, self.budget = workers, budget
         self._blas = ThreadpoolController()
 
-    def check(self, step: Step, count: int) -> None:
-        memory.refuse_unless_within(self.budget, memory.peak(step, count, 1), step.label, "--memory")
+    def limit(self) -> Limit:
+        return Limit("--memory", self.budget)
+
+    def needed(self, step: Step, count: int) -> int:
+        return memory.peak(step, count, 1)
 
     def at_once(self, step: Step, count: int) -> int:
         return memory.fitting(step, count, self.workers, self.budget)

@@ -13,8 +13,10 @@ from pathlib import Path
 import pytest
 
 import rsv_stream
+from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings import Settings
 from rsv_stream.stages import memory
+from rsv_stream.stages.outlook import steps_ahead
 from rsv_stream.stages.tasks import Step
 from rsv_stream.stages.threads import ThreadTasks
 from tests import synthetic
@@ -169,5 +171,7 @@ def test_partial_counts_and_sketches_are_removed(tmp_path, small_tasks):
 
 @pytest.mark.parametrize("weighting", ["pwc", "pmi"])
 def test_half_a_million_words_in_many_blocks_fit_a_gigabyte(weighting):
-    steps = memory.least_steps(Settings(context="window", window=5, weighting=weighting), 500_000)
-    assert max(memory.peak(step, 120, 1) for step in steps) < 1000 * memory.MB
+    steps = steps_ahead(
+        Settings(weighting=weighting), Contexts("window", 5, 500_000), 10**7, [4_000_000] * 120
+    )
+    assert max(memory.peak(*planned, 1) for planned in steps) < 1000 * memory.MB

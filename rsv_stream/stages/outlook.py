@@ -1,0 +1,53 @@
+"""The memory of the steps that grow with the vocabulary, before the first of them runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rsv_stream.method.blocks import block_edges, expected_entries
+from rsv_stream.method.contexts import Contexts
+from rsv_stream.settings import Settings
+from rsv_stream.stages import memory, subwords
+from rsv_stream.stages.job import Job, warn
+from rsv_stream.stages.limits import as_budget
+from rsv_stream.stages.matrix import block_groups
+from rsv_stream.stages.streams import passages
+from rsv_stream.stages.tasks import Planned, Step
+from rsv_stream.stages.vocabulary import Vocabulary
+from rsv_stream.store.corpus import StoredCorpus
+
+
+def look_ahead(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> None:
+    """Only a warning: real counts are sparser than the expected ones, and finished steps need nothing."""
+    contexts = Contexts(job.settings.context, job.settings.window, vocabulary.words)
+    expected = expected_entries(job.run.read(f"{vocabulary.part}/frequencies"), contexts)
+    entries = np.add.reduceat(expected, block_edges(expected)[:-1]).tolist()
+    longest = max(passage.length for passage in passages(corpus.segments))
+    job.tasks.expect(steps_ahead(job.settings, contexts, longest, entries))
+    if (limit := job.tasks.limit()) and limit.size < job.tasks.most_needed:
+        warn(
+            f"{limit}, and {vocabulary.words:,} words may need up to {as_budget(job.tasks.most_needed)}. "
+            "If a step is refused, finished work is kept"
+        )
+
+
+def steps_ahead(
+    settings: Settings, contexts: Contexts, passage: int, entries: Sequence[int]
+) -> list[Planned]:
+    """Given the tokens of the longest passage, and the entries of each block."""
+    selected, blocks = min(settings.contexts, contexts.size), len(entries)
+    weighing = memory.weighing(max(entries), contexts)
+    reducing = memory.reducing(max(entries), settings, selected)
+    spelling = subwords.needs(contexts.words, settings.dim) if settings.subwords else 0
+    return [
+        (Step("count", memory.counting(passage, contexts)), blocks),
+        (Step("merge", memory.merging(contexts)), blocks),
+        (Step("entropy", weighing, result=memory.context_sums(contexts)), blocks),
+        (Step("theta", weighing, shared=memory.sample(settings, contexts.words)), blocks),
+        (Step("transform", weighing, result=memory.column_sums(selected)), blocks),
+        (
+            Step("svd", reducing, result=memory.basis(settings, selected)),
+            len(block_groups(entries, selected)),
+        ),
+        (Step("vectors", max(reducing, spelling)), blocks),
+    ]
