@@ -34,9 +34,9 @@ _SAMPLED_BYTES = 4_000_000  # stored bytes of each
 _WORDS, _WORDS_GROWTH = 3.73, 0.65  # words = factor · (tokens / minimum count) ^ growth
 _ENTRIES, _ENTRIES_GROWTH = 3.7, 0.8  # non-zero counts, from the pairs counted
 _BYTES_PER_TOKEN, _BYTES_PER_ENTRY = 2.6, 3.5
-_START_SECONDS = 4.0
-_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED = 50e-9, 12e-9, 200e-9
-_SECONDS_PER_ENTRY, _SECONDS_PER_PRODUCT = 200e-9, 3.5e-9
+_START_SECONDS = 1.5
+_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED = 20e-9, 5.5e-9, 32e-9
+_SECONDS_PER_ENTRY, _SECONDS_PER_PRODUCT, _SECONDS_PER_DENSE_PRODUCT = 50e-9, 1.6e-9, 1e-9
 
 
 @dataclass(frozen=True)
@@ -124,8 +124,10 @@ def _scaled(
     kept = _BYTES_PER_TOKEN * tokens + _BYTES_PER_ENTRY * entries + 4 * settings.dim * (words + selected)
     partial_counts = _BYTES_PER_ENTRY * sum(merged[:2])
     sketches = 7 * entries + 6 * memory.basis(settings, selected) + 4 * settings.dim * words
+    width = sketch_width(settings.dim, selected)
     work = _SECONDS_PER_TOKEN * tokens + _SECONDS_PER_PAIR * pairs + _SECONDS_PER_MERGED * sum(merged)
-    work += entries * (_SECONDS_PER_ENTRY + _SECONDS_PER_PRODUCT * sketch_width(settings.dim, selected))
+    work += entries * (_SECONDS_PER_ENTRY + _SECONDS_PER_PRODUCT * width)
+    work += _SECONDS_PER_DENSE_PRODUCT * selected * width**2
     peak = _peak(settings, tasks, shards, contexts, entries)
     seconds = _START_SECONDS + reading + work / tasks.workers
     disk = int(kept + max(partial_counts, sketches)), int(kept)
