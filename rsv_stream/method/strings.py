@@ -40,6 +40,13 @@ class Strings(NamedTuple):
         """The rows by falling count, ties by code point (which is the byte order of UTF-8)."""
         return _merge_sort(self.text, self.starts, counts, np.arange(len(counts)), np.empty_like(counts))
 
+    def leading(self, counts: Array, most: int) -> Array:
+        """The first `most` rows of `falling`, in no order. Only the ties at the edge are sorted."""
+        least = np.partition(counts, -most)[-most]
+        above, tied = np.flatnonzero(counts > least), np.flatnonzero(counts == least)
+        tied = _merge_sort(self.text, self.starts, counts, tied, np.empty_like(tied))
+        return np.concatenate([above, tied[: most - len(above)]])
+
     def _empty_slots(self) -> NDArray[np.int32]:
         return np.full(1 << (2 * len(self.hashes)).bit_length(), -1, np.int32)
 

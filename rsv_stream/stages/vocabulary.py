@@ -17,6 +17,7 @@ from rsv_stream.sparse import Array
 from rsv_stream.stages import memory
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
+from rsv_stream.stages.ranking import most_frequent, rank
 from rsv_stream.stages.tasks import Step
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment
 from rsv_stream.store.run import Record, Run, part_name
@@ -100,8 +101,8 @@ def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) 
     ]
     records = job.tasks.map(partial(_tally, job.run, rule), merges, _step(merges))
     kept = [piece for record in records for piece in pieces_of(record)]
-    step = Step("vocabulary", memory.ranking(sum(piece.size for piece in kept)))
-    record = job.tasks.one(partial(_rank, job.run, part, kept, rule), step)
+    word_weight = sum(piece.size for (piece,) in leaves) / sum(each.types for each in segments)
+    record = rank(job, part, kept, rule.max_words, word_weight)
     tree.remove()
     job.spent.append(scratch)
     return {
@@ -142,39 +143,33 @@ def _within(text: Array, counts: Array, merge: Merge) -> tuple[Array, Array]:
     return types.take(rows), counts[rows]
 
 
+def _summed(run: Run, merge: Merge, wordlist: str | None) -> tuple[Strings, Array, Array, int]:
+    """A partition's types, the rows and counts of those that may be words, and how many types occur."""
+    keys = [piece.key for series in merge.inputs for piece in series]
+    parts = [_within(run.read(f"{key}/types"), run.read(f"{key}/counts"), merge) for key in keys]
+    listed = run.read(f"{wordlist}/words") if wordlist else None
+    if listed is not None:
+        parts.append(_within(listed, np.zeros(len(listed), np.int64), merge))
+    types = Strings.of(np.concatenate([text for text, _ in parts]))
+    rows, numbers = types.distinct()
+    counts = np.zeros(len(rows), np.int64)
+    np.add.at(counts, numbers, np.concatenate([amounts for _, amounts in parts]))
+    wanted = slice(None) if listed is None else Index(Strings.of(listed)).find(types)[rows] >= 0
+    return types, rows[wanted], counts[wanted], int(np.count_nonzero(counts))
+
+
 def _tally(run: Run, rule: _Rule | None, merge: Merge) -> Record:
     """Sum one partition's counts. At the top of the tree, where they are final, the rule picks the words."""
 
     def make() -> Record:
-        keys = [piece.key for series in merge.inputs for piece in series]
-        parts = [_within(run.read(f"{key}/types"), run.read(f"{key}/counts"), merge) for key in keys]
-        listed = run.read(f"{rule.wordlist}/words") if rule and rule.wordlist else None
-        if listed is not None:
-            parts.append(_within(listed, np.zeros(len(listed), np.int64), merge))
-        types = Strings.of(np.concatenate([text for text, _ in parts]))
-        rows, numbers = types.distinct()
-        counts = np.zeros(len(rows), np.int64)
-        np.add.at(counts, numbers, np.concatenate([amounts for _, amounts in parts]))
-        summary = {"types": int(np.count_nonzero(counts))}
-        if listed is not None:
-            wanted = Index(Strings.of(listed)).find(types)[rows] >= 0
-            rows, counts = rows[wanted], counts[wanted]
-        summary["highest"] = int(counts.max(initial=0))
+        types, rows, counts, occurring = _summed(run, merge, rule.wordlist if rule else None)
+        summary = {"types": occurring, "highest": int(counts.max(initial=0))}
         if rule:
-            least = rule.min_count
-            if rule.max_words and rule.max_words < len(counts):
-                least = max(least, np.partition(counts, -rule.max_words)[-rule.max_words])
-            rows, counts = rows[counts >= least], counts[counts >= least]
+            rows, counts = rows[counts >= rule.min_count], counts[counts >= rule.min_count]
         text, key = types.take(rows), f"{merge.key}/piece"
+        del types, rows  # the next call makes its own
+        text, counts = most_frequent(text, counts, rule.max_words if rule else None)
         run.write(key, {}, {"types": text, "counts": counts})
-        return {**summary, "pieces": [Piece(key, merge.start, merge.stop, _weight(len(rows), len(text)))]}
+        return {**summary, "pieces": [Piece(key, merge.start, merge.stop, _weight(len(counts), len(text)))]}
 
     return run.once(merge.key, make)
-
-
-def _rank(run: Run, part: str, pieces: Sequence[Piece], rule: _Rule) -> Record:
-    types = Strings.of(np.concatenate([run.read(f"{piece.key}/types") for piece in pieces]))
-    counts = np.concatenate([run.read(f"{piece.key}/counts") for piece in pieces])
-    order = types.falling(counts)[: rule.max_words]
-    run.write_arrays(part, {"words": types.take(order), "frequencies": counts[order]})
-    return {"words": len(order), "unseen": int((counts[order] == 0).sum())}

@@ -132,10 +132,11 @@ def test_tree_contexts_of_plain_text_say_what_is_needed(tmp_path):
         train(synthetic.write_corpus(tmp_path / "text"), tmp_path / "run", context="ancestors")
 
 
-def test_max_words_keeps_the_most_frequent_with_ties_by_code_point(tmp_path, small_tasks):
-    sentences = synthetic.sentences(3, 150, 600)
-    model = train(write(tmp_path / "text", sentences), tmp_path / "run", max_words=200, shard_size=700)
-    assert model.words == [word for word, _ in oracles.vocabulary(sentences, 2)[:200]]
+@pytest.mark.parametrize(("most", "min_count"), [(10, 1), (200, 2), (400, 1), (9999, 1)])
+def test_max_words_keeps_the_most_frequent_with_ties_by_code_point(most, min_count, tmp_path, small_tasks):
+    sentences, settings = synthetic.sentences(3, 150, 600), {"max_words": most, "min_count": min_count}
+    model = train(write(tmp_path / "text", sentences), tmp_path / "run", shard_size=700, **settings)
+    assert model.words == [word for word, _ in oracles.vocabulary(sentences, min_count)[:most]]
 
 
 def test_a_fixed_vocabulary_is_normalised_and_keeps_rare_and_unseen_words(tmp_path, capfd):

@@ -101,15 +101,27 @@ def test_what_threads_kept_goes_back_to_the_system(process):
     assert kept > 190 * memory.MB and left < 20 * memory.MB
 
 
-@linux
-def test_projections_hold_when_nearly_every_token_is_new(tmp_path):
-    corpus = tmp_path / "text"
+@pytest.fixture(scope="module")
+def new_tokens(tmp_path_factory):
+    """Two and a half million words that occur once, and a thousand others."""
+    corpus = tmp_path_factory.mktemp("memory") / "text"
     with corpus.open("w") as file:
         for line in range(250_000):
             file.write(
                 f"w{line % 999} w{line % 997} " + " ".join(f"u{line:x}{end}" for end in "ghijklmnop") + "\n"
             )
-    assert_projected(measured_steps(corpus, tmp_path, dim=5), "read", "vocabulary")
+    return corpus
+
+
+@linux
+def test_projections_hold_when_nearly_every_token_is_new(new_tokens, tmp_path):
+    assert_projected(measured_steps(new_tokens, tmp_path, dim=5), "read", "vocabulary")
+
+
+@linux
+def test_max_words_bounds_the_ranking_however_many_words_tie(new_tokens, tmp_path):
+    steps = measured_steps(new_tokens, tmp_path, dim=5, min_count=1, max_words=50_000, memory="800MB")
+    assert_projected(steps, "vocabulary")
 
 
 def test_as_many_tasks_run_at_once_as_fit():
