@@ -232,7 +232,8 @@ def test_text_that_is_read_again_is_flushed_again(finished, run, early_flush, mo
     assert [mended for key, mended in flushed if key == chunk.parts[-5]] == [False, True]
 
 
-def test_a_failure_of_the_early_flush_stops_the_publishing(finished, tmp_path, early_flush, monkeypatch):
+@pytest.fixture
+def failed_early_flush(early_flush, monkeypatch):
     failures = [RsvError("the disk failed")]
 
     def flush(_, key):
@@ -240,6 +241,15 @@ def test_a_failure_of_the_early_flush_stops_the_publishing(finished, tmp_path, e
             raise failures.pop()
 
     monkeypatch.setattr(LocalFolder, "flush", flush)
+
+
+def test_mending_another_part_does_not_hide_a_failed_flush(finished, run, failed_early_flush):
+    next(run.glob("counts-*/**/c.0")).unlink()
+    with pytest.raises(RsvError, match="the disk failed"):
+        train(finished.corpus, run, verify=True)
+
+
+def test_a_failure_of_the_early_flush_stops_the_publishing(finished, tmp_path, failed_early_flush):
     with pytest.raises(RsvError, match="the disk failed"):
         train(finished.corpus, tmp_path / "new")
     assert not Run(tmp_path / "new").root().get("model")
