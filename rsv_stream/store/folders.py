@@ -81,7 +81,8 @@ class LocalFolder:
         try:
             for parent, _, files in os.walk(self.path / _inside(self, key)):
                 for name in (*files, ""):
-                    disk.sync(f"{parent}/{name}")
+                    with suppress(FileNotFoundError):  # a repair may remove it meanwhile
+                        disk.sync(f"{parent}/{name}")
         except OSError as error:
             raise self.unwritable(error) from None
 

@@ -9,6 +9,7 @@ import pytest
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.stages import build, flusher
+from rsv_stream.store import disk
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import contents, files, flags, train
@@ -253,3 +254,18 @@ def test_a_failure_of_the_early_flush_stops_the_publishing(finished, tmp_path, f
     with pytest.raises(RsvError, match="the disk failed"):
         train(finished.corpus, tmp_path / "new")
     assert not Run(tmp_path / "new").root().get("model")
+
+
+def test_a_file_that_goes_during_a_flush_is_no_failure(tmp_path, monkeypatch):
+    folder, synced, sync = Run(tmp_path).folder, [], disk.sync
+    for name in "abc":
+        folder.write(f"part/{name}", b"")
+
+    def after_a_repair(path):
+        (tmp_path / "part" / "b").unlink(missing_ok=True)
+        sync(path)
+        synced.append(path.rpartition("/")[2])
+
+    monkeypatch.setattr(disk, "sync", after_a_repair)
+    folder.flush("part")
+    assert sorted(synced) == ["", "a", "c"]
