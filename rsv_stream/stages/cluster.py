@@ -14,20 +14,18 @@ from distributed.comm.core import CommClosedError
 
 from rsv_stream.errors import RsvError
 from rsv_stream.stages import memory
-from rsv_stream.stages.hosting import USABLE, Admission, hosted, refuse_other_version
+from rsv_stream.stages.hosting import Admission, hosted, refuse_other_version
 from rsv_stream.stages.limits import Limit
 from rsv_stream.stages.progress import tell
 from rsv_stream.stages.tasks import Advance, Host, Step, Tasks
 from rsv_stream.version import VERSION
 
-WORKER_LIMIT = "a worker's memory limit"
 _LOOK_EVERY_SECONDS = 5
 
 
 class ClusterTasks(Tasks):
-    def __init__(self, client: distributed.Client, quiet: bool, limit_name: str = WORKER_LIMIT) -> None:
+    def __init__(self, client: distributed.Client, quiet: bool) -> None:
         super().__init__(quiet)
-        self._limit_name = limit_name
         self.client, self._admission = client, Admission(uuid.uuid4().hex, VERSION)
         if client.asynchronous:
             raise RsvError(
@@ -74,10 +72,10 @@ class ClusterTasks(Tasks):
         with self._connected():
             workers = self.client.scheduler_info(n_workers=-1).get("workers", {}).values()
         limits = [worker["memory_limit"] for worker in workers if worker["memory_limit"]]
-        return Limit(self._limit_name, min(limits)) if limits else None
+        return Limit("a worker's memory limit", min(limits)) if limits else None
 
     def needed(self, step: Step, count: int) -> int:
-        return int(memory.peak(step, min(count, 2), 1) / USABLE)  # Dask moves other partial sums to disk
+        return memory.worker_limit(step, count)
 
     def _compute(self, step: Step, count: int, graph: Callable[[Host], Any], advance: Advance) -> Any:
         topic = f"rsv-{uuid.uuid4().hex}"

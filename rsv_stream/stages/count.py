@@ -44,6 +44,15 @@ def refuse_unparsed(corpus: StoredCorpus, settings: Settings) -> None:
         )
 
 
+def _thinning(settings: Settings) -> tuple[float, int] | None:
+    return (settings.subsample, settings.seed) if settings.subsample else None
+
+
+def counts_part(settings: Settings, vocabulary: Vocabulary) -> str:
+    method = settings.context, settings.window, _thinning(settings), skips_trees(settings)
+    return part_name("counts", vocabulary.part, *method)
+
+
 def count_contexts(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> Counts:
     settings = job.settings
     refuse_unparsed(corpus, settings)
@@ -52,10 +61,8 @@ def count_contexts(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> Co
         raise RsvError(
             f"--subsample would break the trees of --context {contexts.kind}: give --subsample none"
         )
-    thinning = (settings.subsample, settings.seed) if settings.subsample else None
-    skipping = skips_trees(settings)
-    part = part_name("counts", vocabulary.part, contexts.kind, contexts.window, thinning, skipping)
-    counter = _Counter(job.run, vocabulary.part, contexts, thinning, skipping)
+    part = counts_part(settings, vocabulary)
+    counter = _Counter(job.run, vocabulary.part, contexts, _thinning(settings), skips_trees(settings))
     record = job.stage("count", part, lambda: _count(job, part, counter, passages(corpus.segments)))
     return Counts(part, contexts, record["edges"], record["entries"])
 

@@ -19,10 +19,11 @@ from rsv_stream.settings import Settings
 from rsv_stream.stages import holdings, memory
 from rsv_stream.stages.encode import named_segments, plan
 from rsv_stream.stages.inputs import bundles, gather
+from rsv_stream.stages.limits import as_budget
 from rsv_stream.stages.merge_tree import level_sizes
-from rsv_stream.stages.outlook import steps_ahead
+from rsv_stream.stages.outlook import refuse_hopeless, steps_ahead
 from rsv_stream.stages.progress import amount
-from rsv_stream.stages.tasks import Step
+from rsv_stream.stages.tasks import Planned, Step
 from rsv_stream.stages.threads import ThreadTasks
 from rsv_stream.stages.vocabulary import default_min_count
 from rsv_stream.store.run import Run
@@ -40,15 +41,27 @@ _SECONDS_PER_ENTRY, _SECONDS_PER_PRODUCT, _SECONDS_PER_DENSE_PRODUCT = 50e-9, 1.
 
 
 @dataclass(frozen=True)
+class _Room:
+    workers: int
+    budget: int
+    least: int  # the budget that does for every step
+    peak: int
+
+    def __str__(self) -> str:
+        allowed = amount(self.budget, "B")
+        if self.least > self.budget:
+            return f"may be refused: up to {as_budget(self.least)} is needed, and {allowed} allowed"
+        return f"at most {amount(self.peak, 'B')}, of {allowed} allowed"
+
+
+@dataclass(frozen=True)
 class Estimate:
     files: int
     shards: int
     tokens: int
     min_count: int
     words: int
-    workers: int
-    budget: int
-    memory: int
+    room: _Room
     peak_disk: int
     kept_disk: int
     seconds: float
@@ -59,9 +72,9 @@ class Estimate:
             ("shards", f"{self.shards:,}"),
             ("tokens", f"about {amount(self.tokens, 'tokens')}"),
             ("vocabulary", f"about {amount(self.words, 'words')} at minimum count {self.min_count}"),
-            ("memory", f"at most {amount(self.memory, 'B')}, of {amount(self.budget, 'B')} allowed"),
+            ("memory", str(self.room)),
             ("disk", f"about {amount(self.peak_disk, 'B')} at the peak, {amount(self.kept_disk, 'B')} kept"),
-            ("time", f"about {timedelta(seconds=round(self.seconds))} on {self.workers} local workers"),
+            ("time", f"about {timedelta(seconds=round(self.seconds))} on {self.room.workers} local workers"),
         ]
 
 
@@ -69,10 +82,10 @@ def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: M
     """For a job that reuses nothing but, where no corpus is given, the run's text."""
     settings = Settings.of(given)
     tasks = ThreadTasks(settings.workers or CPU_COUNT, settings.memory or memory.default_budget(), True)
-    tasks.check(memory.largest_step(settings), memory.TASKS_AT_START)
+    refuse_hopeless(tasks, settings)
     if corpus is None:
         held = holdings.stored_text(Run.open(run))
-        return _scaled(settings, tasks, len(held.sources), len(held.segments), held.tokens, 0)
+        return _scaled(settings, tasks, len(held.sources), len(held.segments), held.tokens, [0])
     sources = gather(corpus, settings, run).sources
     if unsized := [source.name for source in sources if source.size is None]:
         raise RsvError(f"--dry-run needs the size of the corpus, and that of {unsized[0]} is not known")
@@ -80,8 +93,7 @@ def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: M
     sizes = [sum(shard.size for shard in shards) for shards in works]
     samples = [_sample(shards, settings) for shards in works[:: -(-len(works) // _SAMPLED_SHARDS)]]
     read, tokens, seconds = (sum(column) for column in zip(*samples, strict=True))
-    # A file that cannot be split is read by one worker.
-    reading = seconds / max(1, read) * max(sum(sizes) / tasks.workers, *sizes)
+    reading = [seconds / max(1, read) * size for size in sizes]
     return _scaled(
         settings, tasks, len(sources), len(works), int(tokens / max(1, read) * sum(sizes)), reading
     )
@@ -112,8 +124,9 @@ def _sample(shards: Sequence[Shard], settings: Settings) -> tuple[int, int, floa
 
 
 def _scaled(
-    settings: Settings, tasks: ThreadTasks, files: int, shards: int, tokens: int, reading: float
+    settings: Settings, tasks: ThreadTasks, files: int, shards: int, tokens: int, reading: Sequence[float]
 ) -> Estimate:
+    """`reading` has the seconds of each shard. A file that cannot be split is one, and may take longest."""
     min_count = settings.min_count or default_min_count(tokens)
     words = int(min(_WORDS * (tokens / min_count) ** _WORDS_GROWTH, settings.max_words or tokens))
     contexts = Contexts(settings.context, settings.window, words)
@@ -128,19 +141,33 @@ def _scaled(
     work = _SECONDS_PER_TOKEN * tokens + _SECONDS_PER_PAIR * pairs + _SECONDS_PER_MERGED * sum(merged)
     work += entries * (_SECONDS_PER_ENTRY + _SECONDS_PER_PRODUCT * width)
     work += _SECONDS_PER_DENSE_PRODUCT * selected * width**2
-    peak = _peak(settings, tasks, shards, contexts, entries)
-    seconds = _START_SECONDS + reading + work / tasks.workers
-    disk = int(kept + max(partial_counts, sketches)), int(kept)
-    return Estimate(
-        files, shards, tokens, min_count, words, tasks.workers, tasks.budget, peak, *disk, seconds
+    steps = _steps(settings, shards, contexts, entries)
+    room = (
+        _on_processes(tasks, steps, settings)
+        if settings.scheduler == "processes"
+        else _on_threads(tasks, steps)
     )
+    seconds = _START_SECONDS + max(sum(reading) / room.workers, *reading) + work / room.workers
+    disk = int(kept + max(partial_counts, sketches)), int(kept)
+    return Estimate(files, shards, tokens, min_count, words, room, *disk, seconds)
 
 
-def _peak(settings: Settings, tasks: ThreadTasks, shards: int, contexts: Contexts, entries: float) -> int:
+def _steps(settings: Settings, shards: int, contexts: Contexts, entries: float) -> list[Planned]:
     count = max(
         memory.TASKS_AT_START, int(entries / blocks.MOST_ENTRIES + contexts.words / blocks.MOST_WORDS)
     )
     steps = steps_ahead(settings, contexts, memory.passage_tokens(), [blocks.MOST_ENTRIES] * count)
-    steps.append((Step("read", memory.encoding()), max(count, shards)))
+    return [*steps, (Step("read", memory.encoding()), max(count, shards))]
+
+
+def _on_threads(tasks: ThreadTasks, steps: Sequence[Planned]) -> _Room:
     peaks = [memory.peak(*planned, tasks.at_once(*planned)) for planned in steps]
-    return max(*peaks, *(kept_too for kept_too in map(memory.with_slack, peaks) if kept_too <= tasks.budget))
+    peaks += [kept_too for kept_too in map(memory.with_slack, peaks) if kept_too <= tasks.budget]
+    return _Room(tasks.workers, tasks.budget, max(tasks.needed(*planned) for planned in steps), max(peaks))
+
+
+def _on_processes(tasks: ThreadTasks, steps: Sequence[Planned], settings: Settings) -> _Room:
+    each = max(memory.least_worker_limit(settings), *(memory.worker_limit(*planned) for planned in steps))
+    workers = memory.processes_fitting(each, tasks.workers, tasks.budget)
+    peak = min(tasks.budget, memory.CLIENT + workers * memory.with_slack(each))
+    return _Room(workers, tasks.budget, memory.CLIENT + each, peak)

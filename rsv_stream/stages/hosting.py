@@ -14,8 +14,7 @@ from rsv_stream.stages import allocator, memory
 from rsv_stream.stages.tasks import Advance, Step
 from rsv_stream.version import VERSION
 
-USABLE = 0.8  # a Dask worker pauses at this share of its limit
-_UNSPILLED = 0.6  # and from this share on it moves results to disk
+_UNSPILLED = 0.6  # from this share of its limit on, a Dask worker moves results to disk
 _REPORT_EVERY_SECONDS = 0.5
 _IDLE_SECONDS = 2  # after which a worker gives back the memory that it kept
 
@@ -95,7 +94,7 @@ def hosted(admission: Admission, topic: str, step: Step, count: int) -> Iterator
             unsent, sent_at = 0.0, time.monotonic()
 
     limit = worker.memory_manager.memory_limit or float("inf")
-    with _room.reserve(step.memory, limit * USABLE - memory.BASELINE):
+    with _room.reserve(step.memory, limit * memory.USABLE - memory.BASELINE):
         # Its threads live on, so no other can take over their heaps.
         allocator.suit(memory.peak(step, count, worker.state.nthreads), limit * _UNSPILLED, threads=0)
         yield report

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rsv_stream.errors import RsvError
 
 MB = 1_000_000
+AT_START = "A large vocabulary needs more, which --dry-run estimates"
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,11 @@ class Limit:
     def __str__(self) -> str:
         return f"{self.name} is {self.size / MB:.0f}MB"
 
-    def require(self, needed: int, what: str, later: int = 0) -> None:
-        """`later` is the most that the steps after this one may need."""
+    def require(self, needed: int, what: str, advice: str = "") -> None:
         if needed <= self.size:
             return
         instead = ", unless you lower --dim or --contexts" if what.startswith("svd") else ""
-        more = f". {as_budget(later)} is enough for every step" if later > needed else ""
+        more = f". {advice}" if advice else ""
         raise RsvError(
             f"{self}, which is too little for {what}: it must be at least {as_budget(needed)}{instead}{more}"
         )

@@ -16,6 +16,7 @@ from rsv_stream.stages.tasks import Step
 
 BASELINE = 550 * MB  # the interpreter with Numba and Dask, and dask-ml in it or in its helper
 CLIENT = 550 * MB  # a client and scheduler that run no task, and dask-ml
+USABLE = 0.8  # a Dask worker pauses at this share of its limit
 _BUFFERS = 12 * MB  # chunks on their way to and from the store
 _SLACK = 3
 
@@ -114,6 +115,15 @@ def largest_step(settings: Settings) -> Step:
 
 def least_worker_limit(settings: Settings) -> int:
     return int(1.3 * max(peak(step, 2, 1) for step in least_steps(settings)))
+
+
+def worker_limit(step: Step, count: int) -> int:
+    return int(peak(step, min(count, 2), 1) / USABLE)  # Dask moves other partial sums to disk
+
+
+def processes_fitting(each: int, workers: int, budget: int) -> int:
+    """How many workers with a limit of `each` run beside the client."""
+    return max(1, min(workers, (budget - CLIENT) // each))
 
 
 def peak(step: Step, count: int, at_once: int) -> int:

@@ -7,10 +7,10 @@ from contextlib import contextmanager, nullcontext
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
-from rsv_stream.stages import memory
 from rsv_stream.stages.executor import executor
 from rsv_stream.stages.job import Job
 from rsv_stream.stages.last_step import start_helper
+from rsv_stream.stages.outlook import refuse_hopeless
 from rsv_stream.stages.threads import ThreadTasks
 from rsv_stream.stages.visibility import seen_by_workers
 from rsv_stream.store.locks import writing
@@ -28,7 +28,7 @@ def open_job(
     run = Run(location)
     run.exists()
     with executor(settings) as tasks:
-        tasks.check(memory.largest_step(settings), memory.TASKS_AT_START)
+        refuse_hopeless(tasks, settings)
         start_helper()
         local = isinstance(tasks, ThreadTasks)
         with (

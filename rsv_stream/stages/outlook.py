@@ -1,4 +1,4 @@
-"""The memory of the steps that grow with the vocabulary, before the first of them runs."""
+"""The memory of the steps to come: at the start, and again once the vocabulary is known."""
 
 from collections.abc import Sequence
 
@@ -8,23 +8,31 @@ from rsv_stream.method.blocks import block_edges, expected_entries
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings import Settings
 from rsv_stream.stages import memory, subwords
+from rsv_stream.stages.count import counts_part
 from rsv_stream.stages.job import Job, warn
-from rsv_stream.stages.limits import as_budget
+from rsv_stream.stages.limits import AT_START, as_budget
 from rsv_stream.stages.matrix import block_groups
 from rsv_stream.stages.streams import passages
-from rsv_stream.stages.tasks import Planned, Step
+from rsv_stream.stages.tasks import Planned, Step, Tasks
 from rsv_stream.stages.vocabulary import Vocabulary
 from rsv_stream.store.corpus import StoredCorpus
 
 
+def refuse_hopeless(tasks: Tasks, settings: Settings) -> None:
+    step = memory.largest_step(settings)
+    if limit := tasks.limit():
+        limit.require(tasks.needed(step, memory.TASKS_AT_START), step.label, AT_START)
+
+
 def look_ahead(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> None:
-    """Only a warning: real counts are sparser than the expected ones, and finished steps need nothing."""
+    """Only a warning: real counts are sparser than the expected ones."""
     contexts = Contexts(job.settings.context, job.settings.window, vocabulary.words)
     expected = expected_entries(job.run.read(f"{vocabulary.part}/frequencies"), contexts)
     entries = np.add.reduceat(expected, block_edges(expected)[:-1]).tolist()
     longest = max(passage.length for passage in passages(corpus.segments))
     job.tasks.expect(steps_ahead(job.settings, contexts, longest, entries))
-    if (limit := job.tasks.limit()) and limit.size < job.tasks.most_needed:
+    limit, counts = job.tasks.limit(), counts_part(job.settings, vocabulary)
+    if limit and limit.size < job.tasks.most_needed and job.run.record(counts) is None:
         warn(
             f"{limit}, and {vocabulary.words:,} words may need up to {as_budget(job.tasks.most_needed)}. "
             "If a step is refused, finished work is kept"

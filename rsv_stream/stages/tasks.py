@@ -14,7 +14,7 @@ import cloudpickle
 import dask.bag
 from dask.highlevelgraph import HighLevelGraph
 
-from rsv_stream.stages.limits import Limit
+from rsv_stream.stages.limits import Limit, as_budget
 from rsv_stream.stages.progress import metered
 
 Item = TypeVar("Item")
@@ -124,7 +124,11 @@ class Tasks(ABC):
     def check(self, step: Step, count: int) -> None:
         """Refuse a step that the memory cannot hold."""
         if limit := self.limit():
-            limit.require(self.needed(step, count), step.label, self.most_needed)
+            needed, enough = (
+                self.needed(step, count),
+                f"{as_budget(self.most_needed)} is enough for every step",
+            )
+            limit.require(needed, step.label, enough if self.most_needed > needed else "")
 
     def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027
         """Stop with any objection of another process that runs tasks: now, or when one joins."""

@@ -5,8 +5,11 @@ import re
 import pytest
 
 import rsv_stream
+from rsv_stream.stages import estimate, memory
+from rsv_stream.stages.limits import MB
 from rsv_stream.stages.threads import ThreadTasks
 from tests import synthetic
+from tests.faults.jobs import contents
 
 
 @pytest.mark.parametrize(
@@ -37,16 +40,48 @@ def test_each_later_step_needs_no_more_than_was_foreseen_for_its_kind(
     assert {kind: needed for kind, needed in needs.items() if needed > foreseen[kind]} == {}
 
 
-def test_a_large_vocabulary_is_refused_once_with_a_budget_that_does_for_all_steps(rsv, tmp_path):
-    words = [synthetic.spelling(number) for number in range(150_000)]
+@pytest.fixture
+def command(tmp_path):
+    """Of a job with 250,000 words and many contexts. It lacks the value of its last flag."""
+    words = [synthetic.spelling(number) for number in range(250_000)]
     lines = (f"{words[number % 97]} {word} {words[number % 89]}\n" for number, word in enumerate(words))
     (tmp_path / "text").write_text("".join(lines))
     command = ["train", tmp_path / "text", "-o", tmp_path / "run", "--min-count", 1, "--dim", 3]
-    command += ["--context", "positional", "--window", 5, "--memory"]
-    at_start = re.search(r"at least (\d+MB)", rsv(*command, "100MB").err)[1]
+    return [*command, "--context", "positional", "--window", 5, "--memory"]
+
+
+def least_at_start(rsv, command):
+    return re.search(r"at least (\d+MB)\. A large vocabulary needs more", rsv(*command, "100MB").err)[1]
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "processes"])
+def test_a_large_vocabulary_is_refused_once_with_a_budget_that_does_for_all_steps(rsv, command, scheduler):
+    command[-1:-1] = ["--scheduler", scheduler]
+    at_start = least_at_start(rsv, command)
     refused = rsv(*command, at_start)
-    enough = re.search(r"150,000 words may need up to (\d+)MB", refused.err)[1]
+    enough = re.search(r"250,000 words may need up to (\d+)MB", refused.err)[1]
     assert refused.status == 2 and f"{enough}MB is enough for every step" in refused.err
-    assert int(enough) < 1.2 * int(at_start[:-2])
+    assert int(enough) < 1.3 * int(at_start[:-2])
     finished = rsv(*command, f"{enough}MB")
     assert finished.status == 0 and "may need" not in finished.err
+    again = rsv(*command, at_start)  # finished steps need nothing
+    assert again.status == 0 and "may need" not in again.err
+
+
+def test_fewer_processes_share_the_budget_once_a_step_needs_more(rsv, command, tmp_path):
+    processes = [*command[:-1], "--scheduler", "processes", "--workers", 2, "--memory"]
+    two_at_start = 2 * int(least_at_start(rsv, processes)[:-2]) * MB - memory.CLIENT
+    result = rsv(*processes, two_at_start)
+    assert result.status == 0 and "--memory holds 1 of the 2 processes" in result.err
+    assert rsv(*command, "4GB", "-o", tmp_path / "threads").status == 0
+    assert contents(tmp_path / "run") == contents(tmp_path / "threads")
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "processes"])
+def test_a_dry_run_says_when_the_budget_may_be_too_small(rsv, command, scheduler, monkeypatch):
+    monkeypatch.setattr(estimate, "_WORDS", 30)  # this text has far more words than Wikipedia's law gives
+    command[-1:-1] = ["--scheduler", scheduler]
+    at_start = least_at_start(rsv, command)
+    needed = re.search(r"may be refused: up to (\d+)MB", rsv(*command, at_start, "--dry-run").out)[1]
+    assert int(needed) > int(at_start[:-2])
+    assert "at most" in rsv(*command, f"{needed}MB", "--dry-run").out
