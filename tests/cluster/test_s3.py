@@ -18,7 +18,7 @@ from tests.cluster.servers import KEYS
 from tests.faults.jobs import contents, flags, train, wait_until
 
 
-def test_passing_errors_are_ridden_out_and_no_key_is_kept(finished, s3, link, rsv, caplog):
+def test_passing_errors_are_ridden_out_and_no_key_is_kept(finished, s3, link, rsv, caplog, tmp_path):
     filesystem, path = remote.filesystem(s3)
     filesystem.pipe_file(f"{path}/corpus.txt", finished.corpus.read_bytes())
     requests, faults = itertools.count(), ["hang up", "503 Slow Down", "500 Internal Error"]
@@ -30,6 +30,8 @@ def test_passing_errors_are_ridden_out_and_no_key_is_kept(finished, s3, link, rs
     assert contents(f"{s3}/run") == finished.model
     stored = b"".join(filesystem.cat(f"{path}/run", recursive=True, on_error="omit").values())
     seen = stored.decode("latin-1") + result.err + caplog.text + rsv("info", f"{s3}/run", "--json").out
+    assert rsv("report", f"{s3}/run", "-o", tmp_path / "report.html").status == 0
+    seen += (tmp_path / "report.html").read_text("utf-8")
     assert "corpus.txt" in seen and not any(secret in seen for secret in KEYS.values())
 
 

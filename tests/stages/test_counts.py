@@ -8,6 +8,7 @@ import pytest
 import rsv_stream
 from rsv_stream.method import blocks
 from rsv_stream.stages import memory
+from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests import oracles, synthetic
 from tests.stored import model_record, pair_counts
@@ -172,3 +173,22 @@ def test_merged_partial_counts_are_not_cut_by_the_number_of_words(tmp_path, monk
     ]
     assert len(series) == len(set(series)) > 1
     assert sum("counts-" in key for key in keys) > 8
+
+
+def test_the_objects_written_do_not_grow_as_shards_times_blocks(tmp_path, small_tasks, monkeypatch):
+    monkeypatch.setattr(memory, "FAN_IN", 16)
+    keys, write_object = set(), LocalFolder.write
+    monkeypatch.setattr(
+        LocalFolder, "write", lambda *args, **how: keys.add(args[1]) or write_object(*args, **how)
+    )
+
+    def written(scale):
+        keys.clear()
+        text = synthetic.write_corpus(tmp_path / f"{scale}.txt", count=300 * scale, words=300 * scale)
+        train(text, tmp_path / str(scale), shard_size=4000, min_count=1)
+        blocks = len(list(tmp_path.glob(f"{scale}/counts-*/block-*")))
+        return len(list(tmp_path.glob(f"{scale}/text-*/shard-*"))), blocks, len(keys)
+
+    shards, blocks, objects = (large / small for small, large in zip(written(1), written(8), strict=True))
+    assert shards > 6 and blocks > 5
+    assert objects < 1.5 * max(shards, blocks)

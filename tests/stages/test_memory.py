@@ -8,8 +8,10 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 import rsv_stream
@@ -20,6 +22,7 @@ from rsv_stream.stages.outlook import steps_ahead
 from rsv_stream.stages.tasks import Step
 from rsv_stream.stages.threads import ThreadTasks
 from tests import synthetic
+from tests.faults.jobs import RSV
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peaks from /proc")
 
@@ -69,6 +72,19 @@ def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(re
             real_text, tmp_path, "--keeping", preset="syntactic", min_count=20, workers=4, shard_size="8MB"
         )
     )
+
+
+@linux
+def test_a_job_on_processes_stays_within_the_least_budget_that_it_names(real_text, tmp_path, rsv):
+    command = ["train", real_text, "-o", tmp_path / "run", "--format", "tokens", "--context", "window"]
+    command += ["--window", "5", "--scheduler", "processes", "--quiet", "--memory"]
+    least, peak = int(re.search(r"at least (\d+)MB", rsv(*command, "100MB").err)[1]), 0
+    with psutil.Popen([*RSV, *command, f"{least}MB"]) as job:
+        while job.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in (job, *job.children(recursive=True))))
+            time.sleep(0.05)
+    assert job.returncode == 0 and least / 4 < peak / memory.MB < least
 
 
 _KEEP_AND_RELEASE = """
