@@ -21,7 +21,7 @@ from rsv_stream.stages.encode import named_segments, plan
 from rsv_stream.stages.inputs import bundles, gather
 from rsv_stream.stages.limits import as_budget
 from rsv_stream.stages.merge_tree import level_sizes
-from rsv_stream.stages.outlook import refuse_hopeless, steps_ahead
+from rsv_stream.stages.outlook import first_worker_limit, refuse_hopeless, steps_ahead
 from rsv_stream.stages.progress import amount
 from rsv_stream.stages.tasks import Planned, Step
 from rsv_stream.stages.threads import ThreadTasks
@@ -67,6 +67,7 @@ class Estimate:
     seconds: float
 
     def rows(self) -> list[tuple[str, str]]:
+        workers = "one local worker" if self.room.workers == 1 else f"{self.room.workers} local workers"
         return [
             ("files", f"{self.files:,}"),
             ("shards", f"{self.shards:,}"),
@@ -74,7 +75,7 @@ class Estimate:
             ("vocabulary", f"about {amount(self.words, 'words')} at minimum count {self.min_count}"),
             ("memory", str(self.room)),
             ("disk", f"about {amount(self.peak_disk, 'B')} at the peak, {amount(self.kept_disk, 'B')} kept"),
-            ("time", f"about {timedelta(seconds=round(self.seconds))} on {self.room.workers} local workers"),
+            ("time", f"about {timedelta(seconds=round(self.seconds))} on {workers}"),
         ]
 
 
@@ -82,6 +83,8 @@ def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: M
     """For a job that reuses nothing but, where no corpus is given, the run's text."""
     settings = Settings.of(given)
     tasks = ThreadTasks(settings.workers or CPU_COUNT, settings.memory or memory.default_budget(), True)
+    if settings.scheduler == "processes":
+        first_worker_limit(settings, tasks.budget)
     refuse_hopeless(tasks, settings)
     if corpus is None:
         held = holdings.stored_text(Run.open(run))

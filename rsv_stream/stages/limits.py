@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from rsv_stream.errors import RsvError
 
 MB = 1_000_000
-AT_START = "A large vocabulary needs more, which --dry-run estimates"
 
 
 @dataclass(frozen=True)

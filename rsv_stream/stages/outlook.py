@@ -10,18 +10,27 @@ from rsv_stream.settings import Settings
 from rsv_stream.stages import memory, subwords
 from rsv_stream.stages.count import counts_part
 from rsv_stream.stages.job import Job, warn
-from rsv_stream.stages.limits import AT_START, as_budget
+from rsv_stream.stages.limits import Limit, as_budget
 from rsv_stream.stages.matrix import block_groups
 from rsv_stream.stages.streams import passages
 from rsv_stream.stages.tasks import Planned, Step, Tasks
 from rsv_stream.stages.vocabulary import Vocabulary
 from rsv_stream.store.corpus import StoredCorpus
 
+_AT_START = "A large vocabulary needs more"
+
 
 def refuse_hopeless(tasks: Tasks, settings: Settings) -> None:
     step = memory.largest_step(settings)
     if limit := tasks.limit():
-        limit.require(tasks.needed(step, memory.TASKS_AT_START), step.label, AT_START)
+        limit.require(tasks.needed(step, memory.TASKS_AT_START), step.label, _AT_START)
+
+
+def first_worker_limit(settings: Settings, budget: int) -> int:
+    """What each of the job's own processes needs at the start. Refuses a budget that holds none."""
+    each = memory.least_worker_limit(settings)
+    Limit("--memory", budget).require(memory.CLIENT + each, "a worker process", _AT_START)
+    return each
 
 
 def look_ahead(job: Job, corpus: StoredCorpus, vocabulary: Vocabulary) -> None:

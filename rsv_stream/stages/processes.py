@@ -4,6 +4,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from typing import Any
@@ -14,16 +15,16 @@ from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from rsv_stream.stages import memory
 from rsv_stream.stages.cluster import ClusterTasks
-from rsv_stream.stages.limits import AT_START, Limit
+from rsv_stream.stages.limits import Limit
+from rsv_stream.stages.outlook import first_worker_limit
 from rsv_stream.stages.progress import tell
 from rsv_stream.stages.tasks import Advance, Host, Step
 
 
 class ProcessTasks(ClusterTasks):
     def __init__(self, opened: ExitStack, workers: int, budget: int, settings: Settings) -> None:
-        self._running, self._budget = opened.enter_context(ExitStack()), budget
-        each = memory.least_worker_limit(settings)
-        self.limit().require(memory.CLIENT + each, "a worker process", AT_START)
+        self._running, self._budget, each = ExitStack(), budget, first_worker_limit(settings, budget)
+        opened.callback(self._stop)
         super().__init__(self._start(memory.processes_fitting(each, workers, budget)), settings.quiet)
 
     def limit(self) -> Limit:
@@ -37,9 +38,14 @@ class ProcessTasks(ClusterTasks):
         if fitting < self._workers:
             if not self.quiet:
                 tell(f"{step.label}: --memory holds {fitting} of the {self._workers} processes from here on")
-            self._running.close()  # a worker's limit is set when it starts
+            self._stop()  # a worker's limit is set when it starts
             self.client = self._start(fitting)
         return super()._compute(step, count, graph, advance)
+
+    def _stop(self) -> None:
+        """On a thread, out of reach of Ctrl-C: a half-closed cluster would hold up the exit."""
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(self._running.close).result()
 
     def _start(self, workers: int) -> Client:
         self._workers = workers

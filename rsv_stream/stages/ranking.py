@@ -1,13 +1,10 @@
 """Orders the words of all partitions. Under --max-words it holds that many, and a few partitions more."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
-from rsv_stream.method.blocks import cut
 from rsv_stream.method.strings import Strings
 from rsv_stream.sparse import Array
 from rsv_stream.stages import memory
@@ -15,6 +12,8 @@ from rsv_stream.stages.job import Job
 from rsv_stream.stages.merge_tree import Piece
 from rsv_stream.stages.tasks import Step, advance
 from rsv_stream.store.run import Record, Run
+
+_BYTES_PER_TYPE = 32  # long strings weigh more
 
 
 def most_frequent(text: Array, counts: Array, most: int | None) -> tuple[Array, Array]:
@@ -26,16 +25,30 @@ def most_frequent(text: Array, counts: Array, most: int | None) -> tuple[Array, 
     return types.take(rows), counts[rows]
 
 
-def rank(job: Job, part: str, pieces: Sequence[Piece], most: int | None, word_weight: float) -> Record:
-    """`word_weight` is what an average word adds to the size of a piece."""
-    sizes = [piece.size for piece in pieces]
-    spans = list(pairwise(cut(np.array(sizes), memory.PARTITION_TYPES // 2, len(sizes))))
-    held = sum(sizes)
+def weight(types: int, size: int) -> int:
+    """Of so many strings with `size` bytes in all, in short strings."""
+    return types + size // _BYTES_PER_TYPE
+
+
+def long_weight(text: Array) -> int:
+    """What the long words add to a weight of two for each word."""
+    lengths = np.diff(np.flatnonzero(text == ord("\n")), prepend=-1)
+    return -(-int(np.maximum(lengths - _BYTES_PER_TYPE, 0).sum()) // _BYTES_PER_TYPE)
+
+
+def rank(job: Job, part: str, pieces: Sequence[Piece], most: int | None, long_words: int) -> Record:
+    """`long_words` is the `long_weight` of all pieces, since the longest words may be the ones that stay."""
+    held, batches = sum(piece.size for piece in pieces), [pieces]
     if most:
-        held = min(held, math.ceil(most * word_weight) + max(sum(sizes[start:stop]) for start, stop in spans))
-    batches = [pieces[start:stop] for start, stop in spans] if most else [pieces]
-    task = partial(_rank, job.run, part, batches, most)
-    return job.tasks.one(task, Step("vocabulary", memory.ranking(held)))
+        largest = max(1, *(piece.size for piece in pieces))
+        room = max(largest, memory.PARTITION_TYPES // 2)
+        batches = [
+            pieces[start : start + room // largest] for start in range(0, len(pieces), room // largest)
+        ]
+        held = min(held, 2 * most + long_words + room)
+    return job.tasks.one(
+        partial(_rank, job.run, part, batches, most), Step("vocabulary", memory.ranking(held))
+    )
 
 
 def _rank(run: Run, part: str, batches: Sequence[Sequence[Piece]], most: int | None) -> Record:

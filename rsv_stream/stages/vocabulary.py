@@ -17,14 +17,13 @@ from rsv_stream.sparse import Array
 from rsv_stream.stages import memory
 from rsv_stream.stages.job import Job, warn
 from rsv_stream.stages.merge_tree import Merge, MergeTree, Piece, Series, pieces_of
-from rsv_stream.stages.ranking import most_frequent, rank
+from rsv_stream.stages.ranking import long_weight, most_frequent, rank, weight
 from rsv_stream.stages.tasks import Step
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment
 from rsv_stream.store.run import Record, Run, part_name
 from rsv_stream.store.words import pack
 
 _KEYS = 1 << 32  # a type's key is the top half of its hash
-_BYTES_PER_TYPE = 32  # long strings weigh more
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def build_vocabulary(job: Job, corpus: StoredCorpus, wordlist: str | None) -> Vo
 
 
 def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) -> Record:
-    leaves = [[Piece(each.key, 0, _KEYS, _weight(each.types, each.type_bytes))] for each in segments]
+    leaves = [[Piece(each.key, 0, _KEYS, weight(each.types, each.type_bytes))] for each in segments]
     keys = [segment.key for segment in segments]
     merge = partial(_tally, job.run, None)
     tree = MergeTree(job, ("types", keys), len(leaves), lambda _: leaves, partition_edges, merge, _step)
@@ -101,8 +100,9 @@ def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) 
     ]
     records = job.tasks.map(partial(_tally, job.run, rule), merges, _step(merges))
     kept = [piece for record in records for piece in pieces_of(record)]
-    word_weight = sum(piece.size for (piece,) in leaves) / sum(each.types for each in segments)
-    record = rank(job, part, kept, rule.max_words, word_weight)
+    # Where a record does not tell, all its words may be long.
+    long_words = sum(each.get("long", piece.size) for each, piece in zip(records, kept, strict=True))
+    record = rank(job, part, kept, rule.max_words, long_words)
     tree.remove()
     job.spent.append(scratch)
     return {
@@ -110,10 +110,6 @@ def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) 
         "types": sum(each["types"] for each in records),
         "highest": max(each["highest"] for each in records),
     }
-
-
-def _weight(types: int, size: int) -> int:
-    return types + size // _BYTES_PER_TYPE
 
 
 def partition_edges(group: Sequence[Series], share: float = 1) -> list[int]:
@@ -168,8 +164,10 @@ def _tally(run: Run, rule: _Rule | None, merge: Merge) -> Record:
             rows, counts = rows[counts >= rule.min_count], counts[counts >= rule.min_count]
         text, key = types.take(rows), f"{merge.key}/piece"
         del types, rows  # the next call makes its own
-        text, counts = most_frequent(text, counts, rule.max_words if rule else None)
+        if rule and rule.max_words:
+            text, counts = most_frequent(text, counts, rule.max_words)
+            summary["long"] = long_weight(text)
         run.write(key, {}, {"types": text, "counts": counts})
-        return {**summary, "pieces": [Piece(key, merge.start, merge.stop, _weight(len(counts), len(text)))]}
+        return {**summary, "pieces": [Piece(key, merge.start, merge.stop, weight(len(counts), len(text)))]}
 
     return run.once(merge.key, make)

@@ -17,7 +17,7 @@ import pytest
 import rsv_stream
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings import Settings
-from rsv_stream.stages import memory
+from rsv_stream.stages import memory, ranking
 from rsv_stream.stages.outlook import steps_ahead
 from rsv_stream.stages.tasks import Step
 from rsv_stream.stages.threads import ThreadTasks
@@ -75,10 +75,11 @@ def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(re
 
 
 @linux
-def test_a_job_on_processes_stays_within_the_least_budget_that_it_names(real_text, tmp_path, rsv):
+def test_two_processes_stay_within_the_least_budget_that_starts_both(real_text, tmp_path, rsv):
     command = ["train", real_text, "-o", tmp_path / "run", "--format", "tokens", "--context", "window"]
-    command += ["--window", "5", "--scheduler", "processes", "--quiet", "--memory"]
-    least, peak = int(re.search(r"at least (\d+)MB", rsv(*command, "100MB").err)[1]), 0
+    command += ["--window", "5", "--scheduler", "processes", "--workers", "2", "--quiet", "--memory"]
+    for_one = int(re.search(r"at least (\d+)MB", rsv(*command, "100MB").err)[1])
+    least, peak = 2 * for_one - memory.CLIENT // memory.MB, 0
     with psutil.Popen([*RSV, *command, f"{least}MB"]) as job:
         while job.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -138,6 +139,25 @@ def test_projections_hold_when_nearly_every_token_is_new(new_tokens, tmp_path):
 def test_max_words_bounds_the_ranking_however_many_words_tie(new_tokens, tmp_path):
     steps = measured_steps(new_tokens, tmp_path, dim=5, min_count=1, max_words=50_000, memory="800MB")
     assert_projected(steps, "vocabulary")
+
+
+def test_the_ranking_is_projected_for_the_words_that_stay_even_if_they_are_the_longest(
+    tmp_path, small_tasks, monkeypatch
+):
+    long_words = [f"{synthetic.spelling(number)}{'x' * 600}" for number in range(300)]
+    lines = [*long_words * 2, *(synthetic.spelling(number) for number in range(30_000))]
+    (tmp_path / "text").write_text("".join(f"wa {line}\n" for line in lines))
+    projected, held, pick = [], [], ranking.most_frequent
+    monkeypatch.setattr(memory, "ranking", lambda weight: projected.append(weight) or 0)
+
+    def noting(text, counts, most):
+        held.append(ranking.weight(len(counts), len(text)))
+        return pick(text, counts, most)
+
+    monkeypatch.setattr(ranking, "most_frequent", noting)
+    settings = {"format": "tokens", "min_count": 1, "max_words": 300, "dim": 1, "theta": 0.5, "quiet": True}
+    rsv_stream.train(tmp_path / "text", tmp_path / "run", **settings)
+    assert len(held) > 20 and max(held) <= projected[0] < 1.5 * max(held)
 
 
 def test_as_many_tasks_run_at_once_as_fit():

@@ -84,4 +84,5 @@ def test_a_dry_run_says_when_the_budget_may_be_too_small(rsv, command, scheduler
     at_start = least_at_start(rsv, command)
     needed = re.search(r"may be refused: up to (\d+)MB", rsv(*command, at_start, "--dry-run").out)[1]
     assert int(needed) > int(at_start[:-2])
+    assert rsv(*command, "100MB", "--dry-run").err == rsv(*command, "100MB").err
     assert "at most" in rsv(*command, f"{needed}MB", "--dry-run").out
