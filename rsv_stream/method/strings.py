@@ -1,4 +1,4 @@
-"""Tables of byte strings without a Python object for each: hashing, matching, picking and ordering."""
+"""Tables of byte strings without a Python object for each: hashing, matching and picking."""
 
 from typing import NamedTuple, Self
 
@@ -35,17 +35,6 @@ class Strings(NamedTuple):
         _index(*self, self._empty_slots(), first)
         is_first = first == np.arange(len(first))
         return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first]
-
-    def falling(self, counts: Array) -> Array:
-        """The rows by falling count, ties by code point (which is the byte order of UTF-8)."""
-        return _merge_sort(self.text, self.starts, counts, np.arange(len(counts)), np.empty_like(counts))
-
-    def leading(self, counts: Array, most: int) -> Array:
-        """The first `most` rows of `falling`, in no order. Only the ties at the edge are sorted."""
-        least = np.partition(counts, -most)[-most]
-        above, tied = np.flatnonzero(counts > least), np.flatnonzero(counts == least)
-        tied = _merge_sort(self.text, self.starts, counts, tied, np.empty_like(tied))
-        return np.concatenate([above, tied[: most - len(above)]])
 
     def _empty_slots(self) -> NDArray[np.int32]:
         return np.full(1 << (2 * len(self.hashes)).bit_length(), -1, np.int32)
@@ -93,7 +82,8 @@ def _split_and_hash(text: Array) -> tuple[Array, Array]:
 
 
 @subroutine
-def _compare(text: Array, at: int, other: Array, other_at: int) -> int:
+def compare(text: Array, at: int, other: Array, other_at: int) -> int:
+    """Below zero if the first string sorts before the other, and zero if they are equal."""
     while text[at] == other[other_at] and text[at] != _LINE_FEED:
         at += 1
         other_at += 1
@@ -111,7 +101,7 @@ def _slot_of(
     mask = len(slots) - 1
     slot = np.int64(bits) & mask
     while slots[slot] >= 0:
-        if hashes[slots[slot]] == bits and _compare(text, starts[slots[slot]], other, other_at) == 0:
+        if hashes[slots[slot]] == bits and compare(text, starts[slots[slot]], other, other_at) == 0:
             break
         slot = (slot + 1) & mask
     return int(slot)
@@ -164,30 +154,3 @@ def _gather(text: Array, starts: Array, rows: Array, offsets: Array) -> Array:
         for at in range(starts[row + 1] - starts[row]):
             picked[offsets[number] + at] = text[starts[row] + at]
     return picked
-
-
-@subroutine
-def _precedes(text: Array, starts: Array, counts: Array, row: int, other: int) -> bool:
-    if counts[row] != counts[other]:
-        return bool(counts[row] > counts[other])
-    return _compare(text, starts[row], text, starts[other]) <= 0
-
-
-@kernel
-def _merge_sort(text: Array, starts: Array, counts: Array, order: Array, spare: Array) -> Array:
-    width = 1
-    while width < len(order):
-        for start in range(0, len(order), 2 * width):
-            middle, stop = min(start + width, len(order)), min(start + 2 * width, len(order))
-            left, right = start, middle
-            for at in range(start, stop):
-                if right == stop or (
-                    left < middle and _precedes(text, starts, counts, order[left], order[right])
-                ):
-                    spare[at] = order[left]
-                    left += 1
-                else:
-                    spare[at] = order[right]
-                    right += 1
-        order, spare, width = spare, order, 2 * width
-    return order

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from rsv_stream.method.ordering import falling, leading
 from rsv_stream.method.strings import Strings
 from rsv_stream.sparse import Array
 from rsv_stream.stages import memory
@@ -21,7 +22,7 @@ def most_frequent(text: Array, counts: Array, most: int | None) -> tuple[Array, 
     if most is None or len(counts) <= most:
         return text, counts
     types = Strings.of(text)
-    rows = types.leading(counts, most)
+    rows = leading(types, counts, most)
     return types.take(rows), counts[rows]
 
 
@@ -59,6 +60,6 @@ def _rank(run: Run, part: str, batches: Sequence[Sequence[Piece]], most: int | N
         counts = np.concatenate([counts, *(run.read(f"{piece.key}/counts") for piece in pieces)])
         text, counts = most_frequent(text, counts, most)
     types = Strings.of(text)
-    order = types.falling(counts)
+    order = falling(types, counts)
     run.write_arrays(part, {"words": types.take(order), "frequencies": counts[order]})
     return {"words": len(order), "unseen": int((counts == 0).sum())}
