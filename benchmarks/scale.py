@@ -32,7 +32,7 @@ STAGES = {
     "svd": "model",
 }
 GB = 1e9
-ROUNDS = 5  # of each way to use workers, in turn; the medians count
+ROUNDS = 10  # of each way to use workers, in turn; the medians count
 CACHED_COPIES = 10  # a larger corpus is read from the disk
 
 
