@@ -22,8 +22,8 @@ def leading(strings: Strings, counts: Array, most: int) -> Array:
 def _ordered(strings: Strings, counts: Array, rows: Array) -> Array:
     """The whole job waits for this. NumPy sorts numbers fast, and few strings are left to be compared."""
     keys = _keys(strings, counts, rows)
-    rows = rows[np.argsort(keys)]
-    keys.sort()
+    order = np.argsort(keys)
+    keys, rows = keys[order], rows[order]
     _sort_equal_keys(strings.text, strings.starts, keys, rows, np.empty_like(rows))
     return rows
 

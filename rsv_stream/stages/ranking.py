@@ -43,9 +43,8 @@ def rank(job: Job, part: str, pieces: Sequence[Piece], most: int | None, long_wo
     if most:
         largest = max(1, *(piece.size for piece in pieces))
         room = max(largest, memory.PARTITION_TYPES // 2)
-        batches = [
-            pieces[start : start + room // largest] for start in range(0, len(pieces), room // largest)
-        ]
+        together = room // largest
+        batches = [pieces[start : start + together] for start in range(0, len(pieces), together)]
         held = min(held, 2 * most + long_words + room)
     return job.tasks.one(
         partial(_rank, job.run, part, batches, most), Step("vocabulary", memory.ranking(held))

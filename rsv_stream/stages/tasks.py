@@ -124,10 +124,8 @@ class Tasks(ABC):
     def check(self, step: Step, count: int) -> None:
         """Refuse a step that the memory cannot hold."""
         if limit := self.limit():
-            needed, enough = (
-                self.needed(step, count),
-                f"{as_budget(self.most_needed)} is enough for every step",
-            )
+            needed = self.needed(step, count)
+            enough = f"{as_budget(self.most_needed)} is enough for every step"
             limit.require(needed, step.label, enough if self.most_needed > needed else "")
 
     def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027

@@ -26,6 +26,13 @@ def test_order_is_by_falling_count_then_code_point(counted):
     assert unpack(strings.take(falling(strings, counts))) == ranked(counted)
 
 
+@given(st.lists(WORDS, max_size=40))
+def test_that_holds_for_repeated_strings(words):
+    strings, counts = Strings.of(pack(words)), np.array([len(word) % 2 for word in words], np.int64)
+    expected = sorted(words, key=lambda word: (-(len(word) % 2), word))
+    assert unpack(strings.take(falling(strings, counts))) == expected
+
+
 def test_that_holds_for_many_counts_and_long_ties():
     random = np.random.default_rng(0)
     counted = {f"https://a.b/{number}": int(random.zipf(1.2)) for number in random.permutation(5000)}
