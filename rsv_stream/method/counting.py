@@ -12,6 +12,7 @@ from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.sparse import Array, Rows, offsets_of
 
 _AHEAD = 24  # occurrences between asking for a place in the stream and reading it
+_RESERVED = 256  # occurrences whose slots are fetched together
 _NOWHERE = -1
 
 
@@ -41,10 +42,11 @@ def _filler(
 ) -> Callable[..., int]:
     """Group the occurrences by word, and give the kernel that fills rows from them."""
     grouped = np.zeros(own.stop - own.start + _AHEAD, np.uint32)
+    cursors = starts.astype(np.uint32)  # narrow, so that more of them stay in the cache
     if contexts.kind == "left" and contexts.window == 1:  # no need to come back to the stream
-        _group_values(stream[own], stream[own.start - 1 :], starts.copy(), grouped)
+        _group_values(stream[own], stream[own.start - 1 :], cursors, grouped)
         return partial(_count_units, grouped)
-    _group_places(stream[own], own.start, starts.copy(), grouped)
+    _group_places(stream[own], own.start, cursors, grouped)
     text = (stream, grouped, contexts.boundary, contexts.weights())
     if contexts.kind not in SYNTACTIC_KINDS:
         return partial(_count_windows, *text, contexts.kind != "left", contexts.slots)
@@ -67,19 +69,35 @@ def _frequencies(stream: Array, size: int) -> Array:
     return frequencies
 
 
+@subroutine
+def _reserve(words: Array, cursors: Array, grouped: Array, slots: Array) -> None:
+    """Give each occurrence the next slot of its word, and ask memory for that before it is written."""
+    for at in range(len(words)):
+        word = words[np.uint64(at)]
+        slots[np.uint64(at)] = slot = cursors[word]
+        cursors[word] = slot + 1
+        prefetch(grouped, np.int64(slot))
+
+
 @kernel
 def _group_places(stream: Array, first: int, cursors: Array, places: Array) -> None:
     """Counting sort: the places of word 0, then those of word 1, and so on."""
-    for at in range(len(stream)):
-        places[np.uint64(cursors[stream[at]])] = first + at
-        cursors[stream[at]] += 1
+    slots = np.empty(_RESERVED, np.uint32)
+    for start in range(0, len(stream), _RESERVED):
+        words = stream[start : start + _RESERVED]
+        _reserve(words, cursors, places, slots)
+        for at in range(len(words)):
+            places[slots[np.uint64(at)]] = first + start + at
 
 
 @kernel
 def _group_values(stream: Array, values: Array, cursors: Array, grouped: Array) -> None:
-    for at in range(len(stream)):
-        grouped[np.uint64(cursors[stream[at]])] = values[at]
-        cursors[stream[at]] += 1
+    slots = np.empty(_RESERVED, np.uint32)
+    for start in range(0, len(stream), _RESERVED):
+        words = stream[start : start + _RESERVED]
+        _reserve(words, cursors, grouped, slots)
+        for at in range(len(words)):
+            grouped[slots[np.uint64(at)]] = values[np.uint64(start + at)]
 
 
 @subroutine
