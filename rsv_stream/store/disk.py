@@ -1,25 +1,44 @@
-"""Writing, syncing and removing local files, at the pace of thousands a second."""
+"""Reading, writing, syncing and removing local files, at the pace of thousands a second."""
 
 import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-_REMOVERS = 4
+_REMOVERS, _SYNCERS = 4, 8
+_BINARY = getattr(os, "O_BINARY", 0)
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY
+
+
+def read_file(path: str) -> bytes:
+    """With half the system calls of `open`: after each, a thread may have to wait for the GIL."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        size = os.fstat(descriptor).st_size
+        content = os.read(descriptor, size + 1)
+        if len(content) == size:
+            return content
+        with open(descriptor, "rb", closefd=False) as file:  # a short read, or a size that was out of date
+            return content + file.read()
+    finally:
+        os.close(descriptor)
 
 
 def write_file(path: str, content: bytes | memoryview) -> None:
     try:
-        file = open(path, "wb", buffering=0)  # noqa: SIM115
+        descriptor = os.open(path, _WRITING, 0o666)
     except FileNotFoundError:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        file = open(path, "wb", buffering=0)  # noqa: SIM115
-    with file:
+        descriptor = os.open(path, _WRITING, 0o666)
+    try:
         rest = memoryview(content).cast("B")
         while rest:
-            rest = rest[file.write(rest) :]
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
 
 
 def remove_tree(folder: Path) -> None:
@@ -38,3 +57,26 @@ def sync(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_tree(folder: Path) -> None:
+    """Several files at a time, so that they share the waits for the disk to empty its cache."""
+    paths = [f"{parent}/{name}" for parent, _, files in os.walk(folder) for name in (*files, "")]
+    failures: list[Exception] = []
+
+    def sync_share(first: int) -> None:
+        try:
+            for path in paths[first::_SYNCERS]:
+                with suppress(FileNotFoundError):  # a repair may remove it meanwhile
+                    sync(path)
+        except Exception as error:
+            failures.append(error)
+
+    # Not a pool, whose threads would hold up the exit of a program that was interrupted.
+    threads = [threading.Thread(target=sync_share, args=[first], daemon=True) for first in range(_SYNCERS)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[0]

@@ -47,8 +47,7 @@ class LocalFolder:
 
     def read(self, key: str) -> bytes | None:
         try:
-            with open(f"{self.path}/{_inside(self, key)}", "rb", buffering=0) as file:
-                return file.readall()
+            return disk.read_file(f"{self.path}/{_inside(self, key)}")
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -79,10 +78,7 @@ class LocalFolder:
     def flush(self, key: str) -> None:
         """Make everything below the key survive a power cut."""
         try:
-            for parent, _, files in os.walk(self.path / _inside(self, key)):
-                for name in (*files, ""):
-                    with suppress(FileNotFoundError):  # a repair may remove it meanwhile
-                        disk.sync(f"{parent}/{name}")
+            disk.sync_tree(self.path / _inside(self, key))
         except OSError as error:
             raise self.unwritable(error) from None
 
