@@ -1,6 +1,7 @@
 """Removes scratch parts while the job goes on: the workers would wait for a disk or a store to delete."""
 
 import threading
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from rsv_stream.remote import retrying_until
@@ -12,23 +13,31 @@ _PARTING_SECONDS = 2
 class Cleaner:
     def __init__(self) -> None:
         self._removal: Future[None] | None = None
+        self._parts: tuple[str, ...] = ()
         self._abandoned = threading.Event()
 
-    def remove(self, run: Run, part: str) -> None:
-        """One part at a time, so that scratch does not pile up where deleting is slow."""
+    def remove(self, run: Run, *parts: str) -> None:
+        """One call's parts at a time, so that scratch does not pile up where deleting is slow."""
 
         def remove_files() -> None:
             with retrying_until(self._abandoned):
-                run.folder.remove(part)
+                for part in parts:
+                    run.folder.remove(part)
 
         self.wait()
-        run.unfinish(part)
+        for part in parts:
+            run.unfinish(part)
         pool = ThreadPoolExecutor(1)
-        self._removal = pool.submit(remove_files)
+        self._removal, self._parts = pool.submit(remove_files), parts
         pool.shutdown(wait=False)
 
+    def wait_for(self, parts: Iterable[str]) -> None:
+        """Before these parts are made, perhaps again."""
+        if not set(parts).isdisjoint(self._parts):
+            self.wait()
+
     def wait(self) -> None:
-        """Before a removed part may be made again, and before the job gives up its lock."""
+        """Before the job sweeps, or gives up its lock."""
         if self._removal:
             self._removal.result()
 

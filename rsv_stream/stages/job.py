@@ -39,8 +39,9 @@ class Job:
             self.check_lock()
             members = self.run.members(part)  # so that an array that is lost whole is missed
             record = self.run.write(part, {**made, "seconds": self.seconds[label], "members": members})
-            while self.spent:
-                self.cleaner.remove(self.run, self.spent.pop())
+            if self.spent:
+                self.cleaner.remove(self.run, *self.spent)
+                self.spent.clear()
         else:
             self.say(f"{label}: reused")
         self.seconds[label] = record["seconds"]

@@ -71,8 +71,9 @@ class MergeTree:
 
     def top(self) -> list[Series]:
         """At most FAN_IN series, for the caller's own last merge."""
-        self.job.cleaner.wait()
-        return self._level(len(level_sizes(self.leaves)) - 1)
+        levels = range(len(level_sizes(self.leaves)))
+        self.job.cleaner.wait_for(map(self._part, levels))
+        return self._level(levels[-1])
 
     def remove(self) -> None:
         """Once the stage has its record: a crash before that must find the top again."""

@@ -94,6 +94,7 @@ def _build(job: Job, part: str, segments: Sequence[StoredSegment], rule: _Rule) 
     merge = partial(_tally, job.run, None)
     tree = MergeTree(job, ("types", keys), len(leaves), lambda _: leaves, partition_edges, merge, _step)
     top, scratch = tree.top(), part_name("partial", part, keys)
+    job.cleaner.wait_for([scratch])
     merges = [
         Merge.of(f"{scratch}/{start}-{stop}", start, stop, top)
         for start, stop in pairwise(partition_edges(top))

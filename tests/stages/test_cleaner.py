@@ -51,3 +51,16 @@ def test_a_stopped_job_does_not_ride_out_an_outage_for_its_scratch(run, monkeypa
     cleaner.remove(run, PART)
     cleaner.abandon()
     assert isinstance(cleaner._removal.exception(5), ConnectionError)
+
+
+def test_only_a_part_that_is_being_removed_is_waited_for(run, monkeypatch):
+    other, kept = part_name("partial", 1), part_name("partial", 2)
+    run.write(other, {})
+    cleaner, may_remove, remove = Cleaner(), threading.Event(), run.folder.remove
+    monkeypatch.setattr(run.folder, "remove", lambda key: may_remove.wait(10) and remove(key))
+    cleaner.remove(run, PART, other)
+    cleaner.wait_for([kept])
+    assert run.parts() == sorted([PART, other]) and run.record(other) is None
+    threading.Timer(0.05, may_remove.set).start()
+    cleaner.wait_for([kept, other])
+    assert run.parts() == []
