@@ -56,9 +56,9 @@ def _filler(
 
 
 @kernel
-def translate(tokens: Array, table: Array, stream: Array) -> None:
+def translate(tokens: Array, table: Array) -> None:
     for at in range(len(tokens)):
-        stream[at] = table[tokens[at]]
+        tokens[at] = table[tokens[at]]
 
 
 @kernel

@@ -87,14 +87,14 @@ def read_stream(
     heads = np.zeros(len(stream), np.int32) if contexts.kind in SYNTACTIC_KINDS else None
     at = 1
     for key, start, stop, ends in stretches:
-        types, tokens = run.read(f"{key}/types"), run.read(f"{key}/tokens", start, stop)
-        place = slice(at, at + len(tokens))
-        translate(tokens, word_ids(index, types, contexts), stream[place])
+        types, place = run.read(f"{key}/types"), slice(at, at + stop - start)
+        run.array(f"{key}/tokens").read_into(stream[place], start)
+        translate(stream[place], word_ids(index, types, contexts))
         if heads is not None:
             heads[place] = run.read(f"{key}/heads", start, stop)
             if (bad := np.flatnonzero(heads[place] == NO_TREE)).size:
                 if not skip_bad_trees:
-                    raise _no_tree(unpack(types), tokens[bad[0] :])
+                    raise _no_tree(unpack(types), run.read(f"{key}/tokens", start + bad[0], stop))
                 heads[at + bad], stream[at + bad] = 0, contexts.rare
         at = place.stop + ends
         stream[place.stop : at] = contexts.boundary
