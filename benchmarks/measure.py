@@ -41,22 +41,28 @@ class Measurement:
 
 
 def measure(
-    command: Sequence[str | Path], watch: Callable[[int], None] | None = None, cores: int = CORES
+    command: Sequence[str | Path],
+    watch: Callable[[int], None] | None = None,
+    cores: int = CORES,
+    sampled: bool = True,
 ) -> Measurement:
-    """Run a command on the first `cores` cores. `watch` gets each sample of the tree's resident bytes."""
+    """Run a command on the first `cores` cores. `watch` gets each sample of the tree's resident bytes.
+
+    Sampling takes 1% of a core, which only a command that leaves a core idle does not feel.
+    """
     os.sync()  # so that no earlier writing is timed
     with tempfile.TemporaryDirectory() as scratch:
         report, output, errors = (Path(scratch, name) for name in ("report", "output", "errors"))
         with output.open("w") as out, errors.open("w") as err:
             launch = [sys.executable, "-S", "-c", _LAUNCHER, str(cores), report, *command]
             process, peak = subprocess.Popen(launch, stdout=out, stderr=err), 0
-            while process.poll() is None:
+            while sampled and process.poll() is None:
                 resident = _resident(process.pid)
                 peak = max(peak, resident)
                 if watch:
                     watch(resident)
                 time.sleep(_SAMPLE_SECONDS)
-        if process.returncode:
+        if process.wait():
             sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read_text()[-3000:]}")
         seconds, largest = report.read_text().split()
         return Measurement(float(seconds), max(peak, int(largest)), output.read_text())

@@ -11,12 +11,13 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measure import CORES, RSV, Measurement, measure
+from measure import RSV, Measurement, measure
 from peers import token_file
 from synthetic import grown
 
@@ -60,14 +61,12 @@ class Bench:
         """What the machine's second core gives when no work is shared or waited for."""
         other = self.run.with_name("other.zarr")
         first, second = (shlex.join(self.command(copies, "--workers 1", run)) for run in (self.run, other))
-        result = measure(["sh", "-c", f"{first} & {second} && wait $!"])
+        result = measure(["sh", "-c", f"{first} & {second} && wait $!"], sampled=False)
         shutil.rmtree(other)
         return result
 
-    def train(
-        self, copies: int, flags: str, watch: Callable[[int], None] | None = None, cores: int = CORES
-    ) -> Measurement:
-        result = measure(self.command(copies, flags, self.run), watch, cores)
+    def train(self, copies: int, flags: str, **how: Any) -> Measurement:
+        result = measure(self.command(copies, flags, self.run), **how)
         facts = self.facts()
         print(
             f"{facts['tokens'] / 1e6:6.0f}M tokens  {flags.split(' /')[0]}: {result.seconds:.1f} s, "
@@ -119,15 +118,17 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
 
 
 def workers(bench: Bench) -> None:
+    timed = partial(bench.train, 10, sampled=False)
+
     def on_new_cluster() -> Measurement:
         with cluster(bench.work, 2) as address:
-            return bench.train(10, f"--scheduler {address}")
+            return timed(f"--scheduler {address}")
 
     ways = {
-        "one worker": lambda: bench.train(10, "--workers 1"),
-        "two workers": lambda: bench.train(10, "--workers 2"),
+        "one worker": lambda: timed("--workers 1"),
+        "two workers": lambda: timed("--workers 2"),
         "a cluster of two": on_new_cluster,
-        "one worker on one core": lambda: bench.train(10, "--workers 1", cores=1),
+        "one worker on one core": lambda: timed("--workers 1", cores=1),
         "two such jobs at once": lambda: bench.train_twice_at_once(10),
     }
     rounds = [[way().seconds for way in ways.values()] for _ in range(ROUNDS)]
@@ -165,7 +166,7 @@ class StageWatch:
 
 def billions(bench: Bench) -> None:
     watch = StageWatch(bench.run)
-    bench.train(43, "--memory 2GB", watch)
+    bench.train(43, "--memory 2GB", watch=watch)
     for stage, seconds in bench.facts()["seconds"].items():
         resident, stored = watch.memory[stage] / 1e6, watch.disk[stage] / GB
         print(f"{stage:<12}{seconds:7.1f} s{resident:7.0f} MB{stored:7.2f} GB on disk")
