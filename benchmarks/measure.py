@@ -48,7 +48,7 @@ def measure(
 ) -> Measurement:
     """Run a command on the first `cores` cores. `watch` gets each sample of the tree's resident bytes.
 
-    Sampling takes 1% of a core, which only a command that leaves a core idle does not feel.
+    Sampling takes 1 to 2% of a core. Unless `sampled`, nothing is watched and the peak is of one process.
     """
     os.sync()  # so that no earlier writing is timed
     with tempfile.TemporaryDirectory() as scratch:

@@ -68,9 +68,10 @@ class Bench:
     def train(self, copies: int, flags: str, **how: Any) -> Measurement:
         result = measure(self.command(copies, flags, self.run), **how)
         facts = self.facts()
+        peak = f", peak {result.peak_bytes / 1e6:.0f} MB" if how.get("sampled", True) else ""
         print(
-            f"{facts['tokens'] / 1e6:6.0f}M tokens  {flags.split(' /')[0]}: {result.seconds:.1f} s, "
-            f"peak {result.peak_bytes / 1e6:.0f} MB; {facts['words']:,} words, {facts['entries']:,} counts "
+            f"{facts['tokens'] / 1e6:6.0f}M tokens  {flags.split(' /')[0]}: {result.seconds:.1f} s{peak}; "
+            f"{facts['words']:,} words, {facts['entries']:,} counts "
             f"({12 * facts['entries'] / GB:.2f} GB as CSR), {facts['bytes'] / GB:.2f} GB kept\n"
             f"        {facts['seconds']}",
             flush=True,

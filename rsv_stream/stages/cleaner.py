@@ -23,6 +23,8 @@ class Cleaner:
             with retrying_until(self._abandoned):
                 for part in parts:
                     run.folder.remove(part)
+                    if self._abandoned.is_set():  # the run may be another job's by now
+                        return
 
         self.wait()
         for part in parts:

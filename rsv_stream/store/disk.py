@@ -73,9 +73,14 @@ def sync_tree(folder: Path) -> None:
             failures.append(error)
 
     # Not a pool, whose threads would hold up the exit of a program that was interrupted.
-    threads = [threading.Thread(target=sync_share, args=[first], daemon=True) for first in range(_SYNCERS)]
-    for thread in threads:
-        thread.start()
+    threads = []
+    for first in range(_SYNCERS):
+        thread = threading.Thread(target=sync_share, args=[first], daemon=True)
+        try:
+            thread.start()
+            threads.append(thread)
+        except RuntimeError:  # the program is ending, or has all the threads it may
+            sync_share(first)
     for thread in threads:
         thread.join()
     if failures:

@@ -215,6 +215,13 @@ def test_slim_keeps_the_means_to_mend_a_damaged_model(run, array):
     assert files(run) == before
 
 
+def test_fewer_tokens_than_the_text_promises_are_damage(run):
+    key = str(next(run.glob("text-*/*/*/tokens")).relative_to(run).parent)
+    Run(run).write_arrays(key, {"tokens": Run(run).read(f"{key}/tokens")[:-5]})
+    with pytest.raises(RsvError, match="too short"):
+        rsv_stream.train(None, run, window=3, dim=2, quiet=True)
+
+
 @pytest.fixture
 def early_flush(monkeypatch):
     """The flush of the text ends before the job goes on, as it ends long before a large job does."""

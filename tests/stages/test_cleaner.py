@@ -64,3 +64,12 @@ def test_only_a_part_that_is_being_removed_is_waited_for(run, monkeypatch):
     threading.Timer(0.05, may_remove.set).start()
     cleaner.wait_for([kept, other])
     assert run.parts() == []
+
+
+def test_a_stopped_job_begins_no_further_removal(run, monkeypatch):
+    cleaner, remove = Cleaner(), run.folder.remove
+    monkeypatch.setattr("rsv_stream.stages.cleaner._PARTING_SECONDS", 0)
+    monkeypatch.setattr(run.folder, "remove", lambda key: cleaner.abandon() or remove(key))
+    cleaner.remove(run, part_name("partial", 1), PART)
+    cleaner.wait()
+    assert run.parts() == [PART]

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import threading
 
 import pytest
 
@@ -34,8 +35,14 @@ def folder(tmp_path):
     return folder
 
 
-def test_a_flush_reaches_every_file_and_folder_once(folder, tmp_path, monkeypatch):
+def refuse_to_start(_):
+    raise RuntimeError("can't start new thread")
+
+
+@pytest.mark.parametrize("start", [threading.Thread.start, refuse_to_start])
+def test_a_flush_reaches_every_file_and_folder_once(folder, tmp_path, monkeypatch, start):
     synced = []
+    monkeypatch.setattr(threading.Thread, "start", start)
     monkeypatch.setattr(disk, "sync", synced.append)
     folder.flush("part")
     assert sorted(map(os.path.normpath, synced)) == sorted(map(str, tmp_path.rglob("*")))
