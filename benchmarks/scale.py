@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -118,6 +118,16 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
         yield address
 
 
+def spread_of(values: Sequence[float], digits: int) -> str:
+    middle, least, most = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
+    return f"{middle} ({least} to {most})"
+
+
+def round_by_round(seconds: Sequence[float], others: Sequence[float]) -> str:
+    """A machine's speed drifts, so the ratio of two medians can differ from that of neighbouring runs."""
+    return spread_of([first / second for first, second in zip(seconds, others, strict=True)], 3)
+
+
 def workers(bench: Bench) -> None:
     timed = partial(bench.train, 10, sampled=False)
 
@@ -135,14 +145,16 @@ def workers(bench: Bench) -> None:
     rounds = [[way().seconds for way in ways.values()] for _ in range(ROUNDS)]
     times = dict(zip(ways, zip(*rounds, strict=True), strict=True))
     for name, seconds in times.items():
-        print(f"{name}: {statistics.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})")
+        print(f"{name}: {spread_of(seconds, 1)} s")
     one, two, spread, confined, both = map(statistics.median, times.values())
     cache(bench.corpus(10))
     counting = measure(["wc", "-w", *bench.corpus(10)]).seconds
-    print(f"two workers are {one / two:.2f} times as fast as one (target: at least 1.7)")
+    print(f"two workers are {one / two:.3f} times as fast as one (target: at least 1.7)")
+    print(f"    round by round: {round_by_round(times['one worker'], times['two workers'])}")
     print(f"two cores are {confined / two:.2f} times as fast as one")
     print(f"two jobs of one worker that share nothing do {2 * one / both:.2f} times the work of one")
-    print(f"a cluster of two takes {spread / two:.2f} times the local run (target: at most 1.3)")
+    print(f"a cluster of two takes {spread / two:.3f} times the local run (target: at most 1.3)")
+    print(f"    round by round: {round_by_round(times['a cluster of two'], times['two workers'])}")
     print(f"the local run takes {two / counting:.2f} times wc -w's {counting:.1f} s (target: at most 3)\n")
 
 
