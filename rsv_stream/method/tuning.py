@@ -1,16 +1,15 @@
 """Chooses θ: the value that gives a sample of dimensions the most entropy, found by simulated annealing."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from rsv_stream.jit import kernel, subroutine
+from rsv_stream.method.sample import Sample
 from rsv_stream.method.transforms import Transform
-from rsv_stream.sparse import Array, Rows, offsets_of
+from rsv_stream.sparse import Array, offsets_of
 
 DIMENSIONS = 100
 BINS = 100
@@ -25,39 +24,6 @@ def draw_dimensions(totals: Array, seed: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """For each drawn dimension, its distinct values above zero, rising, and how many words have each."""
-
-    values: list[Array]
-    repeats: list[Array]
-    smallest: float  # these two are of the whole matrix
-    largest: float
-
-    @classmethod
-    def of(cls, rows: Rows, dimensions: Array, width: int) -> Self:
-        places = np.full(width, -1, np.int8)
-        places[dimensions] = np.arange(len(dimensions))
-        place_of, positive = places[rows.indices], rows.data > 0
-        drawn = np.flatnonzero((place_of >= 0) & positive)
-        drawn = drawn[np.argsort(place_of[drawn], kind="stable")]
-        edges = np.searchsorted(place_of[drawn], np.arange(1, len(dimensions)))
-        found = [np.unique(values, return_counts=True) for values in np.split(rows.data[drawn], edges)]
-        smallest, largest = rows.data.min(where=positive, initial=math.inf), rows.data.max(initial=0)
-        return cls([pair[0] for pair in found], [pair[1] for pair in found], float(smallest), float(largest))
-
-    def __add__(self, other: Self) -> Self:
-        values, repeats = [], []
-        for place in range(len(self.values)):
-            both = np.concatenate([self.values[place], other.values[place]])
-            distinct, which = np.unique(both, return_inverse=True)
-            values.append(distinct)
-            repeats.append(np.bincount(which, np.concatenate([self.repeats[place], other.repeats[place]])))
-        return type(self)(
-            values, repeats, min(self.smallest, other.smallest), max(self.largest, other.largest)
-        )
-
-
-@dataclass(frozen=True)
 class Objective:
     """The weighted mean entropy of the drawn dimensions' histograms."""
 
@@ -66,22 +32,16 @@ class Objective:
     words: int
 
     @cached_property
-    def _flat(self) -> tuple[Array, Array, Array, Array]:
-        starts = offsets_of([len(values) for values in self.sample.values])
-        maxima = np.array([values.max(initial=0) for values in self.sample.values])
-        return (
-            starts,
-            np.concatenate(self.sample.values),
-            offsets_of(np.concatenate(self.sample.repeats)),
-            maxima,
-        )
+    def _summary(self) -> tuple[Array, Array]:
+        return offsets_of(self.sample.repeats), self.sample.maxima
 
     def histograms(self, transform: Transform) -> Array:
         """For each dimension, the share of the words in each bin."""
-        starts, values, words_below, maxima = self._flat
+        words_below, maxima = self._summary
         # Mapping 100 bin edges back is far cheaper than mapping every value forward.
         edges = transform.invert(transform.apply(maxima)[:, None] * (np.arange(1, BINS) / BINS))
-        return _histograms(starts, values, words_below, edges, self.words) / self.words
+        words = _histograms(self.sample.starts, self.sample.values, words_below, edges, self.words)
+        return words / self.words
 
     def __call__(self, transform: Transform) -> float:
         shares = self.histograms(transform)

@@ -8,8 +8,9 @@ import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.method.sample import Sample
 from rsv_stream.method.transforms import FAMILIES, Transform
-from rsv_stream.method.tuning import Objective, Sample, draw_dimensions
+from rsv_stream.method.tuning import Objective, draw_dimensions
 from rsv_stream.method.weighting import Weighting
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Rows

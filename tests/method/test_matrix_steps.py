@@ -8,9 +8,10 @@ from rsv_stream.method import products, reduction
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.entropy import ContextSums, select_contexts
 from rsv_stream.method.merging import add_rows
+from rsv_stream.method.sample import Sample
 from rsv_stream.method.subsampling import keep_thresholds, subsample
 from rsv_stream.method.transforms import FAMILIES
-from rsv_stream.method.tuning import Objective, Sample, anneal, draw_dimensions
+from rsv_stream.method.tuning import Objective, anneal, draw_dimensions
 from rsv_stream.method.weighting import Weighting
 from rsv_stream.sparse import Rows
 from tests import oracles
@@ -77,6 +78,22 @@ def test_the_objective_is_the_entropy_of_histograms_and_annealing_finds_its_top(
         np.testing.assert_allclose(transform.apply(values), spread, atol=1e-12)
         assert objective(transform) == pytest.approx(oracles.objective(spread, weights))
     assert objective(objective.tune(family, 0)) >= 0.99 * max(map(objective, grid))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_samples_of_blocks_add_up_to_the_distinct_values_of_each_drawn_dimension(seed):
+    random = np.random.default_rng(seed)
+    # Few distinct values, so that they repeat within blocks, across them, and in neighbouring dimensions.
+    stored = random.integers(0, 2 + seed % 5, (12, 30)) * (random.random((12, 1)) < 0.8)
+    drawn, cuts = np.sort(random.choice(12, 7, replace=False)), np.sort(random.integers(0, 31, 3))
+    blocks = [rows_of(block) for block in np.hsplit(stored, cuts)]
+    first, *others = (Sample.of(rows._replace(data=rows.data - 1.0), drawn, 12) for rows in blocks)
+    sample, values = sum(others, first), np.maximum(stored - 1, 0)  # some zeros are stored, as PMI's are
+    expected = [np.unique(column[column > 0], return_counts=True) for column in values[drawn]]
+    assert np.diff(sample.starts).tolist() == [len(distinct) for distinct, _ in expected]
+    np.testing.assert_array_equal([sample.values, sample.repeats], np.hstack(expected))
+    np.testing.assert_array_equal(sample.maxima, values[drawn].max(axis=1))
+    assert (sample.smallest, sample.largest) == (min(values[values > 0], default=np.inf), values.max())
 
 
 def test_annealing_climbs_a_rough_hill():
