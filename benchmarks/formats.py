@@ -28,9 +28,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.encoder import encode
-from rsv_stream.corpus.shards import plan_shards, read_shard
+from rsv_stream.corpus.reading import plan_shards, read_shard
 from rsv_stream.corpus.sources import find_sources
+from rsv_stream.corpus.tokeniser import tokenise
 from rsv_stream.settings import Settings
 
 if sys.version_info >= (3, 14):
@@ -151,7 +151,7 @@ def cpu_seconds(path, settings, *, encoding):
     (source,), _ = find_sources([path], settings)
     for shard in plan_shards(source, settings):
         batches = read_shard(shard, settings, ReadReport())
-        deque(encode(batches, settings, ReadReport()) if encoding else batches, maxlen=0)
+        deque(tokenise(batches, settings, ReadReport()) if encoding else batches, maxlen=0)
     return time.process_time() - began
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from rsv_stream.corpus.batches import ReadReport, Segment
-from rsv_stream.corpus.encoder import encode, render
-from rsv_stream.corpus.shards import plan_shards, read_shard
+from rsv_stream.corpus.reading import plan_shards, read_shard
 from rsv_stream.corpus.sources import find_sources
+from rsv_stream.corpus.tokeniser import render, tokenise
 from rsv_stream.settings import Settings
 from rsv_stream.store.words import pack, unpack
 
@@ -34,5 +34,5 @@ def grown(tokens: Path, folder: Path, copies: int) -> list[Path]:
 def _encoded(tokens: Path) -> Segment:
     settings, notes = Settings(format="tokens", shard_size=2**40), ReadReport()
     (shard,) = plan_shards(find_sources([tokens], settings)[0][0], settings)
-    (whole,) = encode(read_shard(shard, settings, notes), settings, notes, 2**31, 2**26)
+    (whole,) = tokenise(read_shard(shard, settings, notes), settings, notes, 2**31, 2**26)
     return whole

@@ -17,7 +17,7 @@ from lxml import etree
 from measure import DATA
 
 from rsv_stream.corpus.batches import ReadReport, Text
-from rsv_stream.corpus.encoder import encode, render
+from rsv_stream.corpus.tokeniser import render, tokenise
 from rsv_stream.corpus.wikitext.strip import Stripper
 from rsv_stream.corpus.wikitext.wikis import template_table
 from rsv_stream.settings import Settings
@@ -57,7 +57,7 @@ def marked(page: str, stripper: Stripper) -> str:
 def gaps(pages: list[str], stripper: Stripper) -> tuple[int, int, Counter]:
     """The sentences, those with a gap, and the templates that leave the gaps."""
     text = stripper.strip([marked(page, stripper).encode() for page in pages]).text
-    lines = b"".join(render(encode([Text(text)], Settings(), ReadReport()))).decode().splitlines()
+    lines = b"".join(render(tokenise([Text(text)], Settings(), ReadReport()))).decode().splitlines()
     # An infobox or a hatnote on a line of its own is no sentence.
     sentences = [line for line in lines if re.search(r"[^\W\d_]", re.sub(rf"{GAP}\w*|<num>", "", line))]
     found = [re.findall(rf"{GAP}(\w*)", sentence) for sentence in sentences]

@@ -12,7 +12,8 @@ from collections.abc import Iterable
 import fsspec
 
 from rsv_stream.corpus.batches import ReadReport, Text
-from rsv_stream.corpus.encoder import encode, render
+from rsv_stream.corpus.tokeniser import render
+from rsv_stream.corpus.tokeniser import tokenise as segments_of
 from rsv_stream.settings import Settings
 
 Sentences = list[list[str]]
@@ -48,7 +49,7 @@ def gold_tokens(block: str) -> list[str]:
 
 
 def tokenise(lines: Iterable[str]) -> Sentences:
-    text = b"".join(render(encode([Text("\n".join(lines).encode())], VERBATIM, ReadReport())))
+    text = b"".join(render(segments_of([Text("\n".join(lines).encode())], VERBATIM, ReadReport())))
     return [line.decode().split(" ") for line in text.splitlines()]
 
 
@@ -93,7 +94,7 @@ def speed(data: bytes, tokenised: bool) -> float:
     for _ in range(5):
         began = time.process_time()
         for first in range(0, len(batches), per_shard):
-            list(encode(batches[first : first + per_shard], settings, ReadReport()))
+            list(segments_of(batches[first : first + per_shard], settings, ReadReport()))
         times.append(time.process_time() - began)
     return len(data) / 1e6 / min(times)
 
@@ -110,7 +111,7 @@ def main() -> None:
         print(f"sentence F1  {sentence_f1(args.treebank):.4f}")
     if args.text:
         prose = read(args.text)
-        tokens = b"".join(render(encode([Text(prose)], VERBATIM, ReadReport())))
+        tokens = b"".join(render(segments_of([Text(prose)], VERBATIM, ReadReport())))
         print(f"text         {speed(prose, tokenised=False):.0f} MB/s")
         print(f"tokens       {speed(tokens, tokenised=True):.0f} MB/s")
 

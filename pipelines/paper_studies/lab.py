@@ -6,6 +6,7 @@ from benchmark_tools import kept
 
 import rsv_stream
 from rsv_stream.cli.terminal import tell
+from rsv_stream.corpus.inputs import gather
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.evaluation import similarity, tagging
@@ -16,7 +17,6 @@ from rsv_stream.evaluation.scores import Ratio
 from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import FIELDS, Settings
-from rsv_stream.stages.read.inputs import gather
 from rsv_stream.store.run import Run, part_name
 
 

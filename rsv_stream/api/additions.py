@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rsv_stream.corpus.inputs import Inputs, listing
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.runtime.job import Job
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import bundle
-from rsv_stream.stages.read.inputs import Inputs, listing
 from rsv_stream.stages.read.joining import is_joined, join_texts
-from rsv_stream.stages.read.stage import encode_bundles, encode_inputs
+from rsv_stream.stages.read.stage import read_bundles, read_inputs
 from rsv_stream.store.corpus import StoredSource, StoredText
 
 _SAME_TOKENS = ("on_error", "shard_size")  # the input options that do not change what a file gives
@@ -46,7 +46,7 @@ def read_additions(job: Job, inputs: Inputs, held: list[StoredText]) -> Addition
 
 
 def _read(job: Job, inputs: Inputs, sources: list[Source]) -> list[StoredText]:
-    return encode_inputs(job, dataclasses.replace(inputs, sources=sources), []) if sources else []
+    return read_inputs(job, dataclasses.replace(inputs, sources=sources), []) if sources else []
 
 
 def _known(settings: Settings, given: Sequence[Source], held: Sequence[StoredText]) -> dict[str, str]:
@@ -116,7 +116,7 @@ def _without_copies(
             continue
         job.run.remove(text.part)
         if new:  # small files share their segments, so the new ones among them are read again
-            texts += encode_bundles(job, [bundle(new, job.settings)])
+            texts += read_bundles(job, [bundle(new, job.settings)])
     return texts, copies
 
 

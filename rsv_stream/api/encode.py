@@ -1,37 +1,40 @@
 """A corpus → a Parquet file with a vector for each document."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import Any, Unpack
 
-from rsv_stream.encoding.parquet import write_documents
+from rsv_stream.corpus.batches import ReadReport
+from rsv_stream.corpus.inputs import gather, no_text
+from rsv_stream.encoding.parquet import Fields, Found, without_local_folders, write_documents
 from rsv_stream.encoding.parts import read_parts, scratch_beside
-from rsv_stream.encoding.tasks import encode_sources, worker_limit
+from rsv_stream.encoding.tasks import encode_corpus, worker_limit
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import inform, warn
+from rsv_stream.messages import inform
 from rsv_stream.model.exports.targets import whole_file
-from rsv_stream.model.model import load
+from rsv_stream.model.model import load, stored_model
 from rsv_stream.model.sentences import reading_settings
 from rsv_stream.notebook import with_notebook_bar
 from rsv_stream.remote import redact
 from rsv_stream.runtime.executor import executor
-from rsv_stream.settings.input import InputKeywords
+from rsv_stream.settings.download import DownloadKeywords
+from rsv_stream.settings.input import Default, InputKeywords
 from rsv_stream.settings.keywords import lists_settings
 from rsv_stream.settings.running import RunningKeywords
-from rsv_stream.stages.read.inputs import Paths, gather, no_text
 
 Location = str | os.PathLike[str]
 
 
-class _Keywords(InputKeywords, RunningKeywords, total=False):
+class _Keywords(InputKeywords, DownloadKeywords, RunningKeywords, total=False):
     pass
 
 
-@lists_settings("input", "running", "python")
+@lists_settings("input", "download", "running", "python")
 def encode(
     run: Location,
-    corpus: Location | Sequence[Location],
+    corpus: Any,
     output: Location,
     *,
     half: bool = False,
@@ -47,8 +50,8 @@ def encode(
     ----------
     run : str or path
         The run whose model is used.
-    corpus : str, path, or a list of them
-        Files, folders, globs or URLs, in any format that training reads.
+    corpus : path, list of paths, iterable, table, Dask bag or None
+        In any form and format that `train` takes. None goes with `files_from`.
     output : str or path
         A local name or a URL.
     half : bool
@@ -70,27 +73,33 @@ def encode(
     if PurePath(redact(target)).suffix.lower() not in ("", ".parquet", ".pq"):
         raise RsvError(f"this writes Parquet: give {redact(target)} the ending .parquet")
     model = load(run)
-    given: dict[str, Any] = {"document": "line", "for_encode": True, "tokenizer": tokenizer, **settings}
+    usual = {"document": Default("line"), "plain_format": stored_model(model).plain_format}
+    given: dict[str, Any] = {**usual, "optional_fields": ("id",), "tokenizer": tokenizer, **settings}
     reading = reading_settings(model.settings, given)
-    names = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    sources = gather(Paths(os.fspath(name) for name in names), reading, run).sources
-    if os.path.realpath(target) in {os.path.realpath(source.name) for source in sources}:
+    inputs = gather(corpus, reading, run)
+    names = [source.name for source in inputs.sources]
+    if os.path.realpath(target) in set(map(os.path.realpath, names)):
         raise RsvError(f"{redact(target)} is part of the corpus: name another file for the vectors")
     with (
         with_notebook_bar(reading) as reading,
         whole_file(target) as stream,
         executor(reading, worker_limit(model, reading)) as tasks,
-        scratch_beside(target, tasks, sources) as scratch,
+        scratch_beside(target, tasks, inputs.sources) as scratch,
     ):
-        records = encode_sources(tasks, model, sources, reading, scratch)
-        for hint in dict.fromkeys(hint for record in records for hint in record["notes"]["hints"]):
-            warn(hint)
-        if not (documents := sum(record["documents"] for record in records)):
-            raise no_text([source.name for source in sources])
-        write_documents(stream, read_parts(scratch, records), records, model.dim, half, reading)
-    if skipped := sum(record["notes"]["skipped"] for record in records):
-        problem = next(problem for record in records for problem in record["notes"]["problems"])
-        warn(f"skipped {skipped:,} bad records or files, such as: {problem}")
+        records, found = encode_corpus(tasks, model, inputs, reading, scratch), Found()
+        for record in records:
+            found.add(record["found"])
+        ReadReport.total(record["notes"] for record in records).show()
+        if not found.documents:
+            raise no_text(names)
+        finished = partial(_finished, lru_cache(without_local_folders(names)))
+        write_documents(stream, read_parts(scratch, records), found, finished, model.dim, half, reading)
     if not reading.quiet:
-        inform(f"{target}: {documents:,} documents × {model.dim} dimensions")
-    return int(documents)
+        inform(f"{target}: {found.documents:,} documents × {model.dim} dimensions")
+    return found.documents
+
+
+def _finished(shortened: Callable[[str], str], fields: Fields) -> Fields:
+    if isinstance(file := fields["file"], str):
+        fields["file"] = shortened(file)
+    return fields

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from rsv_stream.corpus.inputs import Inputs, gather, listing, names_corpus, no_text
 from rsv_stream.messages import warn
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.inherited import (
@@ -19,8 +20,7 @@ from rsv_stream.pipeline.lost_root import restore_root
 from rsv_stream.pipeline.opening import open_job
 from rsv_stream.runtime.job import Job
 from rsv_stream.settings import Settings, flag
-from rsv_stream.stages.read.inputs import Inputs, gather, listing, names_corpus, no_text
-from rsv_stream.stages.read.stage import encode_inputs
+from rsv_stream.stages.read.stage import read_inputs
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
 
@@ -70,7 +70,7 @@ def _read(job: Job, inputs: Inputs) -> StoredCorpus:
     run_state.refuse_to_drop(job, run_state.unaccounted(protected, inputs.sources))
     with job.timed("read"):
         corpus = StoredCorpus(
-            job.settings.group("tokens"), encode_inputs(job, inputs, held.texts if held else [])
+            job.settings.group("tokens"), read_inputs(job, inputs, held.texts if held else [])
         )
     if held and held.part == corpus.part:
         del job.seconds["read"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Unpack
 
+from rsv_stream.corpus.inputs import listing
 from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
 from rsv_stream.pipeline import run_state
@@ -17,7 +18,6 @@ from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.settings import flag
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
 from rsv_stream.stages.count.stage import refuse_unparsed
-from rsv_stream.stages.read.inputs import listing
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment
 from rsv_stream.store.run import Run
 

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from rsv_stream.api.job_text import job_with_text
 from rsv_stream.api.session import holds_own_text, remember_text, temporary_run
+from rsv_stream.corpus.inputs import names_corpus
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
 from rsv_stream.model.model import Model
@@ -12,7 +13,6 @@ from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.finishing import finish
 from rsv_stream.settings import Settings
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
-from rsv_stream.stages.read.inputs import names_corpus
 from rsv_stream.store.run import Run
 
 

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from rsv_stream.api.additions import Additions, read_additions
 from rsv_stream.corpus.formats import ARCHIVE
+from rsv_stream.corpus.inputs import Inputs, gather, listing, names_corpus, no_text
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
 from rsv_stream.model.model import Model
@@ -19,7 +20,6 @@ from rsv_stream.runtime.job import Job
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
 from rsv_stream.stages.count.stage import refuse_unparsed
 from rsv_stream.stages.read.bundling import bundles
-from rsv_stream.stages.read.inputs import Inputs, gather, listing, names_corpus, no_text
 from rsv_stream.stages.read.joining import with_small_joined
 from rsv_stream.stages.read.stage import plan
 from rsv_stream.store.corpus import StoredCorpus

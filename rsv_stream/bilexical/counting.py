@@ -5,26 +5,29 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 from rsv_stream.bilexical.arcs import pairs_in_trees, why_absent
 from rsv_stream.bilexical.pairs import Pairs
 from rsv_stream.bilexical.relations import NAMED, relation_of
 from rsv_stream.bilexical.tables import read_table
-from rsv_stream.corpus.batches import MAX_PROBLEMS, ReadReport
-from rsv_stream.corpus.encoder import encode
+from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.inputs import Paths, gather
+from rsv_stream.corpus.reading import Progress, read_segments
 from rsv_stream.corpus.recognition import recognise, refuse_binary
-from rsv_stream.corpus.shards import Shard, plan_shards, read_shard
-from rsv_stream.corpus.sources import find_sources
+from rsv_stream.corpus.sources import Source
 from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError
 from rsv_stream.runtime.executor import executor
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
+from rsv_stream.stages.read.bundling import bundles_in_order
+from rsv_stream.stages.read.stage import Work, map_shards
 
-_SEGMENT_TOKENS = 2_000_000
+_SEGMENT_SHARE = 0.25
 _TASK_BYTES = 200_000_000
 
 
@@ -37,21 +40,21 @@ def count_pairs(files: Sequence[str | os.PathLike[str]], relation: str | None, s
     """With a relation the files are treebanks, and without one tables. Words keep their spelling for φ."""
     # With a syntactic context the reader refuses heads that form no tree.
     settings = dataclasses.replace(settings, lowercase=False, fold_numbers=False, context="ancestors")
-    sources, _ = find_sources(files, settings)
-    if not sources:
+    if not (files or settings.files_from):
         raise RsvError("tailoring needs pairs: name a treebank, or a TSV or CSV file")
-    if relation is None:
-        shards = [Shard(source, "text", 0, None, source.size or 0) for source in sources]
-        count = partial(_count_table, settings=settings)
-    else:
-        shards = [shard for source in sources for shard in plan_shards(source, settings)]
-        count = partial(_count_trees, relation=relation, settings=settings)
-    parts = [count(shard) for shard in shards if shard.source.once]  # no worker can read this process's pipes
-    if stored := [shard for shard in shards if not shard.source.once]:
-        step = Step("pairs", _TASK_BYTES, [shard.size for shard in stored], "B")
-        with executor(settings) as tasks:
-            parts.append(tasks.fold(count, stored, _combine, step))
-    counted = reduce(_combine, parts)
+    inputs = gather(Paths(map(os.fspath, files)) if files else None, settings)
+    sources = inputs.sources
+    with executor(settings) as tasks:
+        if relation is None:  # a table of pairs is no text, and is read whole
+            step = Step("pairs", _TASK_BYTES)
+            count = partial(_count_table, settings=settings)
+            parts = [count(source) for source in sources if source.once]  # no worker can read a pipe
+            parts += tasks.map(count, [source for source in sources if not source.once], step)
+        else:
+            task, wanted = partial(_count_trees, relation, settings), bundles_in_order(inputs, settings)
+            results = map_shards(tasks, task, wanted, settings, Step("pairs", _TASK_BYTES))
+            parts = [part for own in results for part in own]
+    counted = Counted(reduce(add, (part.pairs for part in parts)), ReadReport.total(p.notes for p in parts))
     if not counted.pairs.counts.nnz:
         where = sources[0].name + (" and the other files" if len(sources) > 1 else "")
         if counted.notes.problems:
@@ -62,22 +65,22 @@ def count_pairs(files: Sequence[str | os.PathLike[str]], relation: str | None, s
     return counted
 
 
-def _count_trees(shard: Shard, relation: str, settings: Settings) -> Counted:
+def _count_trees(relation: str, settings: Settings, work: Work, progress: Progress) -> Counted:
     notes, pairs = ReadReport(), Pairs.from_mapping({})
-    for segment in encode(read_shard(shard, settings, notes), settings, notes, _SEGMENT_TOKENS):
+    for owners, segment in read_segments(work.shards, settings, notes, progress, _SEGMENT_SHARE):
         if segment.syntax is None:
             raise RsvError(
-                f"{shard.source.name} holds no dependency trees, which --relation needs: give CoNLL-U, "
+                f"{owners[-1][0]} holds no dependency trees, which --relation needs: give CoNLL-U, "
                 "or leave out --relation if this is a table of pairs"
             )
         pairs += pairs_in_trees(segment, segment.syntax, relation_of(relation))
     return Counted(pairs, notes)
 
 
-def _count_table(shard: Shard, settings: Settings) -> Counted:
+def _count_table(source: Source, settings: Settings) -> Counted:
     notes = ReadReport()
     try:
-        with closing(Stored(shard.source)) as stored:
+        with closing(Stored(source)) as stored:
             file = CorpusFile(stored, settings, notes)
             refuse_binary(file)
             if recognise(file) == "conllu":
@@ -86,12 +89,3 @@ def _count_table(shard: Shard, settings: Settings) -> Counted:
     except BadInput as fault:
         report(str(fault), settings, notes)
         return Counted(Pairs.from_mapping({}), notes)
-
-
-def _combine(first: Counted, second: Counted) -> Counted:
-    notes = ReadReport(
-        first.notes.skipped + second.notes.skipped,
-        (first.notes.problems + second.notes.problems)[:MAX_PROBLEMS],
-        first.notes.hints + second.notes.hints,
-    )
-    return Counted(first.pairs + second.pairs, notes)

@@ -4,7 +4,6 @@ import json
 from rsv_stream.cli.options import add_settings, given_settings
 from rsv_stream.cli.output import shown
 from rsv_stream.cli.queries import add_ranking, print_ranking
-from rsv_stream.cli.terminal import tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,30 +18,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_ranking(parser)
     parser.add_argument("--vector", action="store_true", help="print a line of word2vec text instead")
     add_settings(
-        parser, "input", "tokens", without=("shard_size", "lowercase", "fold_numbers", "token_rules")
+        parser,
+        "input",
+        "tokens",
+        "download",
+        without=("shard_size", "lowercase", "fold_numbers", "token_rules"),
     )
 
 
 def run(args: argparse.Namespace) -> None:
     from itertools import chain
 
-    from rsv_stream.corpus.batches import ReadReport
+    from rsv_stream.corpus.inputs import Paths
     from rsv_stream.corpus.naming import names_files
     from rsv_stream.model.embedding import embed
     from rsv_stream.model.model import load, stored_model
-    from rsv_stream.model.sentences import encoded, encoded_files
+    from rsv_stream.model.sentences import read_sentences
 
-    model, given, notes = load(args.run), given_settings(args), ReadReport()
+    model, given = load(args.run), given_settings(args)
     sentences = [text for text in args.text if not names_files(text)]
-    files = [text for text in args.text or ["-"] if names_files(text)]
-    stored = stored_model(model)
+    files = Paths(filter(names_files, args.text or ([] if "files_from" in given else ["-"])))
+    stored, unlisted = stored_model(model), given | {"files_from": None}
     segments = chain(
-        encoded(stored, sentences, given) if sentences else (),
-        encoded_files(stored, files, given, notes),
+        read_sentences(stored, sentences, unlisted) if sentences else (),
+        read_sentences(stored, files, given) if files or "files_from" in given else (),
     )
     form, vector, seen = embed(stored, args.word, model.find(args.word), segments)
-    if notes.skipped:
-        tell(f"warning: skipped {notes.skipped:,} bad records, such as: {notes.problems[0]}")
     if args.vector:
         print(shown(form), *(f"{value:.9g}" for value in vector))
         return

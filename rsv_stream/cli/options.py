@@ -34,7 +34,7 @@ def _described(field: Any, group: str) -> dict[str, Any]:
 
 
 def given_corpus(args: argparse.Namespace) -> list[str] | None:
-    from rsv_stream.stages.read.inputs import Paths
+    from rsv_stream.corpus.inputs import Paths
 
     return Paths(args.corpus) if args.corpus else None
 

@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("vectors", metavar="VECTORS", help="a run, or a word2vec or GloVe file")
     add(
         "pairs",
-        nargs="+",
+        nargs="*",
+        default=[],
         metavar="PAIRS",
         help="CoNLL-U, or TSV or CSV of query, candidate and optional count",
     )
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-words", type=int, metavar="N", help=most)
     add("--seed", type=int, metavar="N", help=f"which split of the queries to use (default: {Options.seed})")
     add("--json", action="store_true", default=False, help="print JSON")
-    add_settings(parser, "input", "running", without=FIELDS.keys() - set(SHARED))
+    add_settings(parser, "input", "download", "running", without=FIELDS.keys() - set(SHARED))
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,8 +1,7 @@
 import argparse
 import sys
 
-from rsv_stream.cli.options import add_settings, given_settings
-from rsv_stream.errors import RsvError
+from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +12,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rsv_stream.api.tokenize import tokenized
 
-    given = given_settings(args)
-    if not (args.corpus or "files_from" in given):
-        raise RsvError("name a CORPUS, or a list with --files-from (see rsv tokenize --help)")
-    sys.stdout.buffer.writelines(tokenized(args.corpus, **given))
+    sys.stdout.buffer.writelines(tokenized(given_corpus(args), **given_settings(args)))

@@ -1,18 +1,23 @@
-"""What readers hand to the encoder, and what it makes of them."""
+"""What readers hand to the tokeniser, and what it makes of them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rsv_stream.messages import warn
 from rsv_stream.sparse import offsets_of
 
 BOUNDARY = 0  # the token id that ends a sentence
 NO_TREE = -(2**31)  # the head of every word in a sentence whose heads are absent or form no tree
 MAX_PROBLEMS = 5  # how many of those that were skipped are spelled out; all are counted
+SYNTAX_ARRAYS = ("heads", "labels", "tags")  # of a `Syntax`, and their names in a stored segment
+
+# The sources of a segment in order, each with the number of its documents that begin there.
+Owners = list[tuple[str, int]]
 
 
 class Documents(NamedTuple):
@@ -128,3 +133,19 @@ class ReadReport:
     def hint(self, text: str) -> None:
         if text not in self.hints:
             self.hints.append(text)
+
+    @classmethod
+    def total(cls, reports: Iterable["ReadReport"]) -> "ReadReport":
+        total = cls()
+        for each in reports:
+            total.skipped += each.skipped
+            total.problems = (total.problems + each.problems)[:MAX_PROBLEMS]
+            total.hints += each.hints
+            total.languages += each.languages
+        return replace(total, hints=list(dict.fromkeys(total.hints)), languages=sorted({*total.languages}))
+
+    def show(self) -> None:
+        for hint in self.hints:
+            warn(hint)
+        if self.skipped:
+            warn(f"skipped {self.skipped:,} bad records or files, such as: {self.problems[0]}")

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 from rsv_stream.corpus.batches import Batch, ReadReport
-from rsv_stream.corpus.contents import idle_flags
 from rsv_stream.corpus.faults import report
 from rsv_stream.corpus.hints import with_hints
 from rsv_stream.corpus.inline_html import without_html
@@ -28,6 +28,8 @@ def read_items(items: Iterable[Any], settings: Settings, notes: ReadReport) -> I
     """Each string is a document, and so is each list of tokens, each dict and each row of a table."""
     if settings.format not in ("auto", "text", "tokens"):
         raise RsvError(f"format {settings.format!r} is for files: strings are read as text or as tokens")
+    if settings.format == "auto" and settings.plain_format == "tokens":
+        settings = replace(settings, format="tokens")
     records = Records(settings, notes)
     documents = _documents(_rows(items, settings, records), settings, notes, records)
     batches = to_batches(documents, tokenised=settings.format == "tokens")
@@ -74,7 +76,7 @@ def _needed(names: list[Any], settings: Settings, records: Records) -> list[Any]
             needed[known[column]] = None
         elif (field, option) != (FILE_FIELD, "fields"):
             raise RsvError(no_such_field(field, known, flag(option)))
-    return list(needed)
+    return list(needed | {known[field]: None for field in settings.optional_fields if field in known})
 
 
 def _table_rows(table: Any, names: list[Any]) -> Iterator[dict[str, Any]]:
@@ -136,7 +138,7 @@ def _documents(
             report(f"{problem}: {way_out}", settings, notes)
     records.note_unseen_fields()
     heeded = ("unwrap", "text_field", "fields") if has_records else ("unwrap",)
-    for hint in idle_flags(settings, heeded, (), "strings from Python"):
+    for hint in settings.idle_flags(heeded, (), "strings from Python"):
         notes.hint(hint)
 
 

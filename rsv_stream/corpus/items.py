@@ -27,7 +27,7 @@ def sentence_of(tokens: Sequence[str]) -> str:
     return line
 
 
-def _encoded(text: str) -> bytes:
+def _utf8(text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeEncodeError:  # half of a pair, as a cut emoji leaves, is no character
@@ -37,9 +37,25 @@ def _encoded(text: str) -> bytes:
 def fields_line(fields: Mapping[str, Any]) -> bytes:
     """As JSON. What JSON cannot hold is kept as text."""
     try:
-        return orjson.dumps(fields, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
+        line = orjson.dumps(fields, default=as_text, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError:  # half of a surrogate pair, or a whole number of more than 64 bits
-        return orjson.dumps({str(name): _encoded(str(value)).decode() for name, value in fields.items()})
+        line = orjson.dumps({as_text(name): _writable(value) for name, value in fields.items()})
+    return bytes(memoryview(line))  # a copy, since each result of orjson holds a buffer of 4 kB
+
+
+def _writable(value: Any) -> Any:
+    try:
+        return orjson.Fragment(orjson.dumps(value, default=as_text, option=orjson.OPT_SERIALIZE_NUMPY))
+    except TypeError:
+        return as_text(value)
+
+
+def as_text(value: Any) -> str:
+    """Bytes that are no text, such as a binary id, are written in hexadecimal."""
+    if not isinstance(value, bytes):
+        return _utf8(str(value)).decode()
+    text = value.decode(errors="surrogateescape")
+    return text if text.isprintable() else f"0x{value.hex()}"
 
 
 def batches_of(
@@ -76,7 +92,7 @@ class _Held:
         self._fields: list[bytes] = []
 
     def add(self, text: str, fields: Mapping[str, Any] | None) -> None:
-        self._texts.append(data := _encoded(text))
+        self._texts.append(data := _utf8(text))
         self._fields.append(line := fields_line(fields) if fields else NO_FIELDS)
         self.size += len(data) + len(line)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY, ReadReport, Segment
-from rsv_stream.corpus.in_memory import read_items
+from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.errors import RsvError
 from rsv_stream.method.scaling import to_length
 from rsv_stream.method.text_vectors import sum_rows
@@ -36,8 +36,7 @@ class Sums(NamedTuple):
 def text_segments(
     texts: Iterable[Document], settings: Settings, trained: dict[str, Any], phrases: PhraseList
 ) -> Iterator[Segment]:
-    report = ReadReport()
-    return join_phrases(segments_of(trained, read_items(texts, settings, report), settings, report), phrases)
+    return join_phrases(segments_of(trained, Inputs.of_items(texts), settings, ReadReport()), phrases)
 
 
 def document_vectors(terms: Table, dim: int, segments: Iterable[Segment]) -> Floats:

@@ -127,9 +127,9 @@ class Model(WordVectors):
         >>> vector = model.embed("tsarina", ["The tsarina of the empire was crowned in the city."])
         """
         from rsv_stream.model.embedding import embed  # these load Numba
-        from rsv_stream.model.sentences import encoded
+        from rsv_stream.model.sentences import read_sentences
 
-        segments = encoded(self._stored, sentences, dict(settings))
+        segments = read_sentences(self._stored, sentences, dict(settings))
         return embed(self._stored, word, self.find(word), segments).vector
 
     def encode(

@@ -6,49 +6,37 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from rsv_stream.corpus.batches import Batch, ReadReport, Segment, Text
-from rsv_stream.corpus.encoder import encode
-from rsv_stream.corpus.in_memory import read_items
-from rsv_stream.corpus.shards import Shard, plan_shards, read_shard
-from rsv_stream.corpus.sources import Source, find_sources
+from rsv_stream.corpus.in_memory import is_table
+from rsv_stream.corpus.inputs import Inputs, Paths, gather
+from rsv_stream.corpus.reading import Watcher, read_corpus
 from rsv_stream.errors import RsvError
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.settings import Settings, flag, names_in
 
 Sentences = str | os.PathLike[str] | Iterable[str | Sequence[str]]
 
-
-def encoded(model: StoredModel, sentences: Sentences, given: dict[str, Any]) -> Iterator[Segment]:
-    if isinstance(sentences, os.PathLike):
-        return encoded_files(model, [sentences], given, ReadReport())
-    if isinstance(sentences, bytes) or not isinstance(sentences, Iterable):
-        raise RsvError("sentences are a string, a list of strings or of token lists, or a pathlib.Path")
-    settings, notes = reading_settings(model.settings, given), ReadReport()
-    if settings.format == "auto":
-        settings = dataclasses.replace(settings, format=model.plain_format)
-    batches = read_items([sentences] if isinstance(sentences, str) else sentences, settings, notes)
-    return segments_of(model.settings, batches, settings, notes)
+_SEGMENT_SHARE = 0.3  # of its size in training, so that a query takes less memory
 
 
-def encoded_files(
-    model: StoredModel, files: Sequence[str | os.PathLike[str]], given: dict[str, Any], notes: ReadReport
+def read_sentences(
+    model: StoredModel, sentences: Sentences | None, given: dict[str, Any]
 ) -> Iterator[Segment]:
-    settings = reading_settings(model.settings, given)
-    for source in find_sources(files, settings)[0]:
-        shards = model_shards(model, source, settings)
-        batches = (batch for shard in shards for batch in read_shard(shard, settings, notes))
-        yield from segments_of(model.settings, batches, settings, notes)
-
-
-def model_shards(model: StoredModel, source: Source, settings: Settings) -> list[Shard]:
-    """Plain text is read as tokens if the model's was. A pipe cannot be looked at, and is taken for plain."""
-    shards = plan_shards(source, settings)
-    as_tokens = settings.format == "auto" and model.plain_format == "tokens"
-    if as_tokens and (source.once or all(shard.format == "text" for shard in shards)):
-        return [dataclasses.replace(shard, format="tokens") for shard in shards]
-    return shards
+    """Unlike in training, a string is always text. Only paths name files."""
+    settings = reading_settings(model.settings, {"plain_format": model.plain_format, **given})
+    first = sentences[0] if isinstance(sentences, list | tuple) and sentences else sentences
+    if isinstance(first, os.PathLike) or isinstance(sentences, Paths) or settings.files_from:
+        inputs = gather(sentences, settings)
+    elif isinstance(sentences, bytes) or not (isinstance(sentences, Iterable) or is_table(sentences)):
+        raise RsvError("sentences are a string, a list of strings or of token lists, or a pathlib.Path")
+    else:
+        inputs = Inputs.of_items([sentences] if isinstance(sentences, str) else sentences)
+    notes = ReadReport()
+    yield from segments_of(model.settings, inputs, settings, notes)
+    notes.show()
 
 
 def reading_settings(trained: dict[str, Any], given: dict[str, Any]) -> Settings:
@@ -63,13 +51,14 @@ def reading_settings(trained: dict[str, Any], given: dict[str, Any]) -> Settings
 
 
 def segments_of(
-    trained: dict[str, Any],
-    batches: Iterable[Batch],
-    settings: Settings,
-    notes: ReadReport,
-    share: float = 0.3,
+    trained: dict[str, Any], inputs: Inputs, settings: Settings, notes: ReadReport
 ) -> Iterator[Segment]:
-    """A segment has this share of the size that it has in training, so that a query takes less memory."""
+    read = read_corpus(inputs, settings, notes, _SEGMENT_SHARE, tokeniser_check(trained, settings))
+    return (segment for _, segment in read)
+
+
+def tokeniser_check(trained: dict[str, Any], settings: Settings) -> Watcher:
+    """Refuses prose if the model has a tokeniser of its own that the caller did not name."""
     missing = None if settings.tokenizer else trained["tokenizer"]
 
     def checked(batch: Batch) -> Batch:
@@ -80,5 +69,4 @@ def segments_of(
             )
         return batch
 
-    tokens, types = int(share * settings.limits.segment_tokens), int(share * settings.limits.segment_types)
-    return encode(map(checked, batches), settings, notes, tokens, types)
+    return partial(map, checked)

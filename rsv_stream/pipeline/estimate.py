@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from dask.system import CPU_COUNT
 
 from rsv_stream.corpus.batches import BOUNDARY, Batch, ReadReport
-from rsv_stream.corpus.shards import Shard, read_shard
+from rsv_stream.corpus.inputs import gather, names_corpus
+from rsv_stream.corpus.reading import Shard, read_segments
 from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.corpus.urls import is_by_address
 from rsv_stream.errors import RsvError
@@ -27,8 +28,6 @@ from rsv_stream.runtime.tasks import Planned
 from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import bundles
-from rsv_stream.stages.read.inputs import gather, names_corpus
-from rsv_stream.stages.read.sharing import owned_segments
 from rsv_stream.stages.read.stage import plan
 from rsv_stream.stages.view.text import check_view
 from rsv_stream.stages.vocabulary.stage import default_min_count
@@ -127,15 +126,14 @@ def _sample(shards: Sequence[Shard], settings: Settings) -> tuple[int, int, floa
     def read(limit: int) -> tuple[int, int, float]:
         steps: list[int] = []
 
-        def batches() -> Iterator[Batch]:
-            for shard in shards:
-                for batch in read_shard(shard, settings, ReadReport(), steps.append):
-                    yield batch
-                    if sum(steps) >= limit:
-                        return
+        def up_to_limit(batches: Iterator[Batch]) -> Iterator[Batch]:
+            for batch in batches:
+                yield batch
+                if sum(steps) >= limit:
+                    return
 
         started = time.thread_time()
-        segments = owned_segments([(shards[0].source.name, batches())], settings, ReadReport())
+        segments = read_segments(shards, settings, ReadReport(), steps.append, watch=up_to_limit)
         tokens = sum(len(segment.tokens) - int(segment.counts[BOUNDARY]) for _, segment in segments)
         return sum(steps), tokens, time.thread_time() - started
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from rsv_stream.corpus.inputs import listing
 from rsv_stream.messages import amount, warn
 from rsv_stream.model.model import Model, stored_model
 from rsv_stream.model.phrase_listing import listed_phrases
@@ -10,7 +11,6 @@ from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.build import build_model
 from rsv_stream.pipeline.repair import sound_model, verify
 from rsv_stream.runtime.job import Job
-from rsv_stream.stages.read.inputs import listing
 from rsv_stream.store.corpus import StoredCorpus
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from rsv_stream.corpus.inputs import listing
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
@@ -17,9 +18,8 @@ from rsv_stream.runtime.stage import Keep
 from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import bundle
-from rsv_stream.stages.read.inputs import listing
 from rsv_stream.stages.read.joining import is_joined, join_texts
-from rsv_stream.stages.read.stage import encode_bundles
+from rsv_stream.stages.read.stage import read_bundles
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredText
 from rsv_stream.store.run import Run
@@ -165,7 +165,7 @@ def _read_again(job: Job, corpus: StoredCorpus, text: StoredText, found: Sequenc
     for damage in found:
         warn(f"{damage.run}/{damage.key} {damage.fault}; reading that text again")
         job.run.remove("/".join(_place(damage)))
-    (again,) = encode_bundles(replace(job, settings=settings), [bundle(sources, settings)])
+    (again,) = read_bundles(replace(job, settings=settings), [bundle(sources, settings)])
     if _digests(again) != _digests(text):
         raise RsvError(f"{held}, which no longer gives the same tokens: train into another folder")
     if again.segments != text.segments:  # another release cut the same tokens otherwise
@@ -183,7 +183,7 @@ def _digests(text: StoredText) -> list[str]:
 def _join_again(job: Job, text: StoredText, sources: list[Source], ways: Sequence[Settings]) -> bool:
     """A joined text is not named by its files, so their tokens must show that they are the same."""
     for way in ways:
-        (again,) = encode_bundles(replace(job, settings=way), [bundle(sources, way)])
+        (again,) = read_bundles(replace(job, settings=way), [bundle(sources, way)])
         if _digests(again) == _digests(text):
             job.run.remove(text.part)
             return join_texts(job.run, [again], part=text.part).segments == text.segments

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Sequence
 
+from rsv_stream.corpus.inputs import listing
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.pipeline.stages import parts_kept
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.stage import Keep
-from rsv_stream.stages.read.inputs import listing
 from rsv_stream.store.corpus import StoredCorpus, StoredSource
 from rsv_stream.store.run import Record, Run
 

@@ -1,15 +1,15 @@
 """The settings that say how files are read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, TypedDict
 
-from rsv_stream.settings.fields import byte_size, codec, setting, some_text, switch
+from rsv_stream.settings.fields import byte_size, codec, flag, setting, some_text, switch
 from rsv_stream.settings.templates import template_entries
 
 
-class _Default(str):
+class Default(str):
     """A value that the user did not give."""
 
 
@@ -36,7 +36,7 @@ class InputSettings:
         "auto, text, tokens, csv, tsv, jsonl, json, parquet, arrow, wet, wikipedia, wikiextractor, cirrus, "
         "sgml, html, tei, conllu, conll, trees, or module:Reader")
     encoding: str | None = setting(None, codec, "NAME", "the encoding, if it is not UTF-8")
-    text_field: str = setting(_Default("text"), _column, "NAME|NUMBER",
+    text_field: str = setting(Default("text"), _column, "NAME|NUMBER",
         "the field or column with the text; columns count from 1")
     fields: tuple[str, ...] | None = setting(None, _columns, "NAME,...",
         "fields or columns to keep with each document, such as year,party")
@@ -50,12 +50,36 @@ class InputSettings:
     shard_size: int = setting(32_000_000, byte_size, "SIZE", "the text that one task reads")
     document: str = setting("file", ("file", "paragraph", "line"), "",
         "what counts as one document in plain text")
+    optional_fields: tuple[str, ...] = setting((), tuple, "", "fields to keep where a record has them",
+        group="internal")
+    plain_format: str = setting("text", ("text", "tokens"), "", "how --format auto reads plain text",
+        group="internal")
     # fmt: on
 
     @property
     def names_text_field(self) -> bool:
         """Whether the user chose the field, even if it is the usual one."""
-        return not isinstance(self.text_field, _Default)
+        return not isinstance(self.text_field, Default)
+
+    def idle_flags(self, heeded: tuple[str, ...], own_fields: tuple[str, ...], what: str) -> Iterator[str]:
+        """A warning for each flag that was given and has no effect on such input."""
+        given = {
+            "text_field": self.names_text_field,
+            "header": self.header != "auto",
+            "unwrap": self.unwrap,
+            "stories_only": self.stories_only,
+            "templates": bool(self.templates),
+            "document": self.document != "file" and not isinstance(self.document, Default),
+            "encoding": self.encoding not in (None, "utf-8", "utf-8-sig"),
+        }
+        for name, is_given in given.items():
+            if is_given and name not in heeded:
+                yield f"{flag(name)} does not apply to {what}, and changed nothing there"
+        if self.fields and "fields" not in heeded:
+            there = ("file", *own_fields)
+            if absent := [name for name in self.fields if name not in there]:
+                have = ", ".join(there)
+                yield f"--fields {','.join(absent)} does not apply to {what}, which have only: {have}"
 
 
 class InputKeywords(TypedDict, total=False):

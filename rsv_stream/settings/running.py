@@ -35,8 +35,6 @@ class RunningSettings:
     progress: ProgressCallback | None = setting(None, _function, "",
         "called with a Progress as each step starts, goes on and ends", group="python")
     limits: Limits = setting(Limits(), _limits, "", "the sizes of tasks", group="internal")
-    for_encode: bool = setting(False, switch, "", "read for `rsv encode`, which keeps records' ids",
-        group="internal")
     # fmt: on
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from rsv_stream import RsvError, remote
 from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.shards import read_shard
+from rsv_stream.corpus.reading import read_shard
 from rsv_stream.settings import Settings
 from rsv_stream.store.run import Run
 from tests.corpus.hosts import HASTY, refusing, serving

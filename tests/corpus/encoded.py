@@ -3,14 +3,14 @@
 import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY, ReadReport, Text
-from rsv_stream.corpus.encoder import encode, render
+from rsv_stream.corpus.tokeniser import render, tokenise
 from rsv_stream.settings import Settings
 
 VERBATIM = Settings(lowercase=False, fold_numbers=False)
 
 
 def checked_segments(batches, settings=VERBATIM, notes=None, **limits):
-    segments = list(encode(batches, settings, notes or ReadReport(), **limits))
+    segments = list(tokenise(batches, settings, notes or ReadReport(), **limits))
     for segment in segments:
         *types, rest = segment.types.tobytes().split(b"\n")
         assert types[0] == rest == b""

@@ -8,7 +8,7 @@ import re
 import sys
 
 from rsv_stream.corpus.batches import Parsed, ReadReport
-from rsv_stream.corpus.shards import plan_shards, read_shard
+from rsv_stream.corpus.reading import plan_shards, read_shard
 from rsv_stream.corpus.sources import find_sources
 from rsv_stream.settings import Settings
 

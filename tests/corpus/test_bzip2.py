@@ -11,7 +11,7 @@ import pytest
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.compression import decompress
 from rsv_stream.corpus.read_ahead import beside
-from rsv_stream.corpus.shards import read_shard
+from rsv_stream.corpus.reading import read_shard
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from tests.corpus.readers.dumps import dump, page

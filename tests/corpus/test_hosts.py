@@ -268,7 +268,7 @@ class Hub:
 
 HUB_SCRIPT = """
 import json
-from rsv_stream.corpus.shards import ReadReport, Settings, read_shard
+from rsv_stream.corpus.reading import ReadReport, Settings, read_shard
 from tests.corpus.reading import lines_in, shards_of
 from tests.corpus.test_hosts import LINES
 for url in ("hf://datasets/lab/texts", "hf://datasets/lab/texts/data/*.parquet", "hf://datasets/lab/texts@main/data"):

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus import encoder
+from rsv_stream.corpus import tokeniser
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.readers.base import Reader
-from rsv_stream.corpus.shards import read_shard
+from rsv_stream.corpus.reading import read_shard
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.settings import Settings
@@ -32,7 +32,7 @@ def expected_lines(text, unwrap):
 
 
 def tokens_of(batches):
-    return b"".join(encoder.render(encoder.encode(batches, Settings(), ReadReport())))
+    return b"".join(tokeniser.render(tokeniser.tokenise(batches, Settings(), ReadReport())))
 
 
 @given(PROSE, st.integers(5, 200), st.integers(1, 700), st.booleans())

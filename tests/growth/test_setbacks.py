@@ -7,7 +7,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.stages.read import stage as encode
+from rsv_stream.corpus import reading as loop
 from rsv_stream.store.run import Run
 from tests.growth.runs import QUICK, assert_same, interrupt, train
 from tests.stored import model_record
@@ -29,13 +29,13 @@ def test_a_pipe_is_read_once_beside_a_changed_file(texts, both, tmp_path, piped_
 
 
 def test_shards_that_were_read_outlast_a_bare_update(first, texts, both, monkeypatch):
-    read, read_shard = [], encode.read_shard
+    read, read_shard = [], loop.read_shard
 
     def reading(shard, *rest):
         read.append(shard.start)
         return interrupt() if len(read) == 3 else read_shard(shard, *rest)
 
-    monkeypatch.setattr(encode, "read_shard", reading)
+    monkeypatch.setattr(loop, "read_shard", reading)
     with pytest.raises(KeyboardInterrupt):
         update(first, texts[1], shard_size=4000)
     with pytest.raises(RsvError, match="repeat that command"):

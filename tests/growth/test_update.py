@@ -5,7 +5,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.stages.read import stage as encode
+from rsv_stream.corpus import reading as loop
 from tests.growth.runs import QUICK, assert_same, counts_of, interrupt, train
 from tests.synthetic import sentences, write_corpus
 
@@ -17,9 +17,9 @@ def update(run, corpus=None, **settings):
 def test_update_equals_training_at_once_and_reads_only_the_new_text(
     first, texts, both, tmp_path, monkeypatch
 ):
-    before, read, read_shard = rsv_stream.load(first).words, [], encode.read_shard
+    before, read, read_shard = rsv_stream.load(first).words, [], loop.read_shard
     monkeypatch.setattr(
-        encode, "read_shard", lambda shard, *rest: read.append(shard.source.name) or read_shard(shard, *rest)
+        loop, "read_shard", lambda shard, *rest: read.append(shard.source.name) or read_shard(shard, *rest)
     )
     model = update(first, texts[:2])
     assert read == [str(texts[1])]

@@ -16,8 +16,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.encoder import encode, render
 from rsv_stream.corpus.in_memory import read_items
+from rsv_stream.corpus.tokeniser import render, tokenise
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.model.documents import document_means, text_segments
@@ -52,7 +52,7 @@ def topical_texts():
 def test_documents_together_are_tokenised_as_each_alone(texts, format):
     settings, expected = Settings(format=format), np.zeros((len(texts), 8))
     for row, text in enumerate(texts):
-        lines = render(encode(read_items([text], settings, ReadReport()), settings, ReadReport()))
+        lines = render(tokenise(read_items([text], settings, ReadReport()), settings, ReadReport()))
         if tokens := b"".join(lines).decode().split():
             expected[row] = VECTORS.lookup(tokens).mean(axis=0)
     np.testing.assert_allclose(means(texts, settings), expected, atol=1e-6)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from rsv_stream.corpus.archives import ArchiveFault, archive_kind, members, opened_zip
 from rsv_stream.corpus.batches import NO_FIELDS, Batch, Documents
-from rsv_stream.corpus.contents import read_batches
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.items import fields_line
 from rsv_stream.corpus.readers.base import Reader, Span
 from rsv_stream.corpus.readers.fields import FILE_FIELD, listed
+from rsv_stream.corpus.reading import read_batches
 from rsv_stream.corpus.streams import is_direct
 
 _LISTED = 10

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import Document, Reader
-from rsv_stream.corpus.readers.fields import FILE_FIELD, ID_FIELD, Records, column_number, no_such_field
+from rsv_stream.corpus.readers.fields import FILE_FIELD, Records, column_number, no_such_field
 from rsv_stream.corpus.streams import ChunkStream
 from rsv_stream.settings import Settings
 
@@ -52,7 +52,7 @@ class Rows:
         for field in kept:
             if field not in known:
                 raise BadInput(f"{name}: {no_such_field(field, known, '--fields')}")
-        kept += [ID_FIELD] * (settings.for_encode and ID_FIELD in known)
+        kept += [field for field in settings.optional_fields if field in known]
         self.paths = [self._text, *kept]
         self._is_plain = not kept and self._text in schema.names and _is_text(schema.field(self._text).type)
 

@@ -14,7 +14,7 @@ from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.items import batches_of
 from rsv_stream.corpus.readers.base import Reader, Span, even_spans
 from rsv_stream.corpus.readers.delimited_rows import sound_rows
-from rsv_stream.corpus.readers.fields import FILE_FIELD, ID_FIELD, column_number, listed
+from rsv_stream.corpus.readers.fields import FILE_FIELD, column_number, listed
 
 
 class CsvReader(Reader):
@@ -91,8 +91,9 @@ def _text_column(file: CorpusFile, dialect: Dialect) -> int:
 
 def _field_columns(file: CorpusFile, dialect: Dialect) -> dict[str, int]:
     columns = {}
-    if file.settings.for_encode and (index := _column(dialect, ID_FIELD)) is not None:
-        columns[ID_FIELD] = index
+    for name in file.settings.optional_fields:
+        if (index := _column(dialect, name)) is not None:
+            columns[name] = index
     for name in file.settings.fields or ():
         if (index := _column(dialect, name)) is not None:
             columns[name] = index

@@ -11,7 +11,6 @@ from rsv_stream.corpus.readers.base import Document
 from rsv_stream.settings import Settings
 
 FILE_FIELD = "file"  # every document has it, whatever its record holds
-ID_FIELD = "id"
 _ABSENT = object()
 _MAX_LISTED = 30
 _SENTENCE_ENDS = tuple(".!?。！？…")
@@ -65,7 +64,7 @@ class Records:
     def __init__(self, settings: Settings, notes: ReadReport, always_kept: Sequence[str] = ()) -> None:
         self._settings, self._notes = settings, notes
         self.field = str(settings.text_field)
-        self._kept = (*always_kept, *[ID_FIELD] * settings.for_encode, *(settings.fields or ()))
+        self._kept = (*always_kept, *settings.optional_fields, *(settings.fields or ()))
         self._unseen = set(settings.fields or ()) - {FILE_FIELD}
         self._names: list[str] | None = None  # of the first record
         self._lists = 0

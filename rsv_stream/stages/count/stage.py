@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import Any, Self
 
+from rsv_stream.corpus.inputs import listing
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.method import blocks, counting, subsampling
@@ -22,7 +23,6 @@ from rsv_stream.sparse import Array, Rows, narrowed, stack
 from rsv_stream.stages.count.inputs import CountInput, count_inputs, read_stream
 from rsv_stream.stages.count.partial_counts import in_pieces, merged
 from rsv_stream.stages.read.bundling import skips_trees
-from rsv_stream.stages.read.inputs import listing
 from rsv_stream.stages.view.text import counted_text
 from rsv_stream.stages.vocabulary.stage import Vocabulary
 from rsv_stream.store.corpus import StoredCorpus

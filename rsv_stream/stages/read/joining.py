@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from rsv_stream.corpus.batches import BOUNDARY, Documents, Segment, Syntax
+from rsv_stream.corpus.batches import BOUNDARY, SYNTAX_ARRAYS, Documents, Owners, Segment, Syntax
 from rsv_stream.corpus.filtering import filtered
 from rsv_stream.corpus.items import fields_line
 from rsv_stream.limits import Limits
@@ -18,8 +18,7 @@ from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.sparse import offsets_of
-from rsv_stream.stages.read.segments import SYNTAX_ARRAYS, join_segments, type_weight, write_segment
-from rsv_stream.stages.read.sharing import Owners
+from rsv_stream.stages.read.segments import join_segments, type_weight, write_segment
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredSegment, StoredText
 from rsv_stream.store.documents import read_documents

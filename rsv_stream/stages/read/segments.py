@@ -1,4 +1,4 @@
-"""Stores segments of encoded text, and says what is in them. Runs within tasks."""
+"""Stores segments of token ids, and says what is in them. Runs within tasks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -6,17 +6,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from rsv_stream.corpus.batches import BOUNDARY, ReadReport, Segment, Syntax, joined_documents
+from rsv_stream.corpus.batches import (
+    BOUNDARY,
+    SYNTAX_ARRAYS,
+    Owners,
+    ReadReport,
+    Segment,
+    Syntax,
+    joined_documents,
+)
 from rsv_stream.limits import Limits
 from rsv_stream.method.digest import Digest, digest, joined
 from rsv_stream.method.strings import Strings
 from rsv_stream.sparse import Array, offsets_of
-from rsv_stream.stages.read.sharing import Owners
 from rsv_stream.store.corpus import StoredSegment, StoredSource
 from rsv_stream.store.documents import document_arrays
 from rsv_stream.store.run import Record, Run
-
-SYNTAX_ARRAYS = ("heads", "labels", "tags")
 
 
 def store_segments(

@@ -1,17 +1,17 @@
-"""files → shards → token ids. Text is read and tokenised here, once."""
+"""sources → stored token ids. Each task runs the loop of `corpus.reading`, and stores its segments."""
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import dask.bag
 
-from rsv_stream.corpus.batches import MAX_PROBLEMS, Batch, ReadReport
-from rsv_stream.corpus.in_memory import read_items
-from rsv_stream.corpus.shards import Shard, needs_no_plan, plan_shards, read_shard
-from rsv_stream.corpus.sources import has_changed
+from rsv_stream.corpus.batches import ReadReport
+from rsv_stream.corpus.inputs import Inputs
+from rsv_stream.corpus.reading import Progress, Shard, needs_no_plan, plan_shards, read_segments
+from rsv_stream.corpus.sources import Source, has_changed
 from rsv_stream.corpus.urls import is_by_address
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
@@ -21,30 +21,122 @@ from rsv_stream.runtime.progress import metered
 from rsv_stream.runtime.tasks import Step, Tasks, advance, reporting
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import Bundle, bundles
-from rsv_stream.stages.read.inputs import Inputs
 from rsv_stream.stages.read.segments import store_segments, summarise
-from rsv_stream.stages.read.sharing import owned_segments
 from rsv_stream.store.corpus import StoredSegment, StoredText
 from rsv_stream.store.run import Record, Run
 
-_READING = "reading the text"
-
-Work = tuple[str, list[Shard]]  # where one task's segments go, and what it reads
+Result = TypeVar("Result")
 
 
-def encode_inputs(job: Job, inputs: Inputs, held: Sequence[StoredText]) -> list[StoredText]:
+class Work(NamedTuple):
+    """What one task reads."""
+
+    key: str  # where its result is stored
+    shards: list[Shard]
+
+
+def read_inputs(job: Job, inputs: Inputs, held: Sequence[StoredText]) -> list[StoredText]:
     """The inputs as stored texts. Those among `held` are not read again."""
-    wanted = bundles(inputs.sources, job.settings)
-    if inputs.items is not None:
-        return [_text(job, wanted[0], _encode_items(job, wanted[0], inputs.items))]
+    wanted = bundles(inputs.sources, job.settings, inputs.items)
     texts = {text.part: text for text in held if _acceptable(text.skipped, job.settings)}
     missing = [bundle for bundle in wanted if bundle.part not in texts]
     if len(missing) < len(wanted):
         job.say(
             "read: reused" + (f" {len(wanted) - len(missing):,} of {len(wanted):,} parts" if missing else "")
         )
-    texts |= {text.part: text for text in encode_bundles(job, missing)}
+    texts |= {text.part: text for text in read_bundles(job, missing)}
     return [texts[bundle.part] for bundle in wanted]
+
+
+def read_bundles(job: Job, wanted: Sequence[Bundle]) -> list[StoredText]:
+    step = Step("reading the text", memory.encoding(job.settings.limits))
+    results = map_shards(job.tasks, partial(_store, job.run, job.settings), wanted, job.settings, step)
+    records = [record for own in results for record in own]
+    if reused := sum(record.get("reused", 0) for record in records):
+        job.say(f"read: reused {reused:,} of {len(records):,} shards")
+    for hint in _notes(records).hints:
+        warn(hint)
+    return [_text(job, bundle, own) for bundle, own in zip(wanted, results, strict=True)]
+
+
+def _store(run: Run, settings: Settings, work: Work, progress: Progress) -> Record:
+    record = run.record(work.key)
+    if record and _acceptable(record["notes"]["skipped"], settings):
+        return {**record, "reused": True}
+    notes = ReadReport()
+    segments = read_segments(work.shards, settings, notes, progress)
+    return run.write(work.key, store_segments(run, work.key, segments, notes, settings.limits))
+
+
+def _acceptable(skipped: int, settings: Settings) -> bool:
+    return not skipped or settings.on_error == "skip"
+
+
+def _notes(records: Sequence[Record]) -> ReadReport:
+    return ReadReport.total(ReadReport(**record["notes"]) for record in records)
+
+
+def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
+    stretches = defaultdict(list)
+    for record in records:
+        for stretch in record["stretches"]:
+            stretches[stretch["source"]].append(stretch)
+    sources = [
+        summarise(source.name, source.size, source.stamp, stretches[source.name]) for source in bundle.sources
+    ]
+    segments = [StoredSegment(**segment) for record in records for segment in record["segments"]]
+    if segments:
+        segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may just stop
+    job.run.write(bundle.part, {})
+    notes, settings = _notes(records), job.settings.group("input")
+    return StoredText(
+        bundle.part, settings, sources, segments, notes.skipped, notes.problems, notes.languages
+    )
+
+
+def map_shards(
+    tasks: Tasks,
+    task: Callable[[Work, Progress], Result],
+    wanted: Sequence[Bundle],
+    settings: Settings,
+    step: Step,
+) -> list[list[Result]]:
+    """Cut the bundles into tasks and run them. Returns each bundle's results, in the order of its text."""
+    if wanted and isinstance(bag := wanted[0].items, dask.bag.Bag):
+        step = dataclasses.replace(step, sizes=[0] * bag.npartitions, unit="B")
+        on_partition = partial(_on_partition, task, wanted[0].part, wanted[0].sources[0])
+        return [tasks.map_partitions(on_partition, bag, step)]
+    planned = plan(tasks, wanted, settings)
+    works = [work for own in planned for work in own]
+    spread = [work for work in works if not work.shards[0].source.once]
+    # Progress is in files where their sizes will be known only as they are read.
+    by_files = any(is_by_address(shard.source.stamp) for work in spread for shard in work.shards)
+    sizes = [sum(1 if by_files else shard.size for shard in work.shards) for work in spread]
+    step = dataclasses.replace(step, sizes=sizes, unit="files" if by_files else "B")
+    done = tasks.map(partial(_with_progress, task, by_files), spread, step)
+    results = {work.key: result for work, result in zip(spread, done, strict=True)}
+    for source in (own[0].shards[0].source for own in planned if len(own) > 1):
+        if has_changed(source):  # each task opened it anew
+            raise RsvError(f"{source.name} changed while it was read: run again once it is complete")
+    for work in works:
+        if work.key not in results:  # only this process can read a pipe, or text from Python
+            with metered(step.label, 0, "B", settings) as report, reporting(report, 0):
+                results[work.key] = task(work, advance)
+    return [[results[work.key] for work in own] for own in planned]
+
+
+def _with_progress(task: Callable[[Work, Progress], Result], by_files: bool, work: Work) -> Result:
+    return task(work, (lambda _: advance(0)) if by_files else advance)  # `advance` also stops a task
+
+
+def _on_partition(
+    task: Callable[[Work, Progress], Result], part: str, source: Source, number: int, items: Any
+) -> Result:
+    return task(_items_work(part, source, number, items), advance)
+
+
+def _items_work(part: str, source: Source, number: int, items: Any) -> Work:
+    return Work(f"{part}/shard-{number:06}", [Shard(source, "auto", items=items)])
 
 
 def plan(
@@ -60,114 +152,12 @@ def plan(
 
 
 def _plan(settings: Settings, recognising: bool, bundle: Bundle) -> list[Work]:
+    if bundle.items is not None:
+        return [_items_work(bundle.part, bundle.sources[0], 0, bundle.items)]
     if len(bundle.sources) > 1 and not recognising and ":" not in settings.format:  # they will stay whole
         shards = [Shard(source, settings.format, 0, None, source.size or 0) for source in bundle.sources]
     else:
         shards = [shard for source in bundle.sources for shard in plan_shards(source, settings, recognising)]
     if len(bundle.sources) > 1:
-        return [(f"{bundle.part}/shard", shards)]
-    return [(f"{bundle.part}/shard-{shard.start:015}-{shard.stop or 'end'}", [shard]) for shard in shards]
-
-
-def encode_bundles(job: Job, wanted: Sequence[Bundle]) -> list[StoredText]:
-    planned = plan(job.tasks, wanted, job.settings)
-    works = [work for works in planned for work in works]
-    task = partial(_encode_shards, job.run, job.settings)
-    piped = [work for work in works if work[1][0].source.once]
-    spread = [work for work in works if not work[1][0].source.once]
-    results = _read_spread(job, spread)
-    _refuse_mixed_versions(planned)
-    records = {key: record for (key, _), record in zip(spread, results, strict=True)}
-    for work in piped:  # only this process can read a pipe
-        with metered(_READING, 0, "B", job.settings) as report, reporting(report, 0):
-            records[work[0]] = task(work)
-    if reused := sum(record.get("reused", 0) for record in results):
-        job.say(f"read: reused {reused:,} of {len(results):,} shards")
-    texts = [
-        _text(job, bundle, [records[key] for key, _ in works])
-        for bundle, works in zip(wanted, planned, strict=True)
-    ]
-    _show_hints(records.values())
-    return texts
-
-
-def _read_spread(job: Job, works: Sequence[Work]) -> list[Record]:
-    """Progress is in bytes, or in files where their sizes will be known only as they are read."""
-    by_files = any(is_by_address(shard.source.stamp) for _, shards in works for shard in shards)
-    sizes = [sum(1 if by_files else shard.size for shard in shards) for _, shards in works]
-    step = Step(_READING, memory.encoding(job.settings.limits), sizes, "files" if by_files else "B")
-    return job.tasks.map(partial(_encode_shards, job.run, job.settings, by_files=by_files), works, step)
-
-
-def _refuse_mixed_versions(planned: Sequence[Sequence[Work]]) -> None:
-    """Each task opens its file anew."""
-    for source in (works[0][1][0].source for works in planned if len(works) > 1):
-        if has_changed(source):
-            raise RsvError(f"{source.name} changed while it was read: run again once it is complete")
-
-
-def _acceptable(skipped: int, settings: Settings) -> bool:
-    return not skipped or settings.on_error == "skip"
-
-
-def _encode_shards(run: Run, settings: Settings, work: Work, by_files: bool = False) -> Record:
-    key, shards = work
-    record = run.record(key)
-    if record and _acceptable(record["notes"]["skipped"], settings):
-        return {**record, "reused": True}
-    notes = ReadReport()
-    progress = (lambda _: advance(0)) if by_files else advance  # which still stops a task that is not wanted
-    sources = ((shard.source.name, read_shard(shard, settings, notes, progress)) for shard in shards)
-    segments = owned_segments(sources, settings, notes)
-    return run.write(key, store_segments(run, key, segments, notes, settings.limits))
-
-
-def _encode_items(job: Job, bundle: Bundle, items: Any) -> list[Record]:
-    task = partial(_encode_partition, job.run, job.settings, bundle)
-    if isinstance(items, dask.bag.Bag):
-        step = Step(_READING, memory.encoding(job.settings.limits), [0] * items.npartitions, "B")
-        records = job.tasks.map_partitions(task, items, step)
-    else:
-        with metered(_READING, 0, "B", job.settings) as report, reporting(report, 0):
-            records = [task(0, items)]
-    _show_hints(records)
-    return records
-
-
-def _show_hints(records: Iterable[Record]) -> None:
-    for hint in dict.fromkeys(hint for record in records for hint in record["notes"]["hints"]):
-        warn(hint)
-
-
-def _encode_partition(
-    run: Run, settings: Settings, bundle: Bundle, number: int, items: Iterable[Any]
-) -> Record:
-    key, notes = f"{bundle.part}/shard-{number:06}", ReadReport()
-
-    def batches() -> Iterator[Batch]:
-        for batch in read_items(items, settings, notes):
-            advance(len(getattr(batch, "data", None) or getattr(batch, "words", b"")))
-            yield batch
-
-    segments = owned_segments([(bundle.sources[0].name, batches())], settings, notes)
-    return run.write(key, store_segments(run, key, segments, notes, settings.limits))
-
-
-def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
-    stretches = defaultdict(list)
-    for record in records:
-        for stretch in record["stretches"]:
-            stretches[stretch["source"]].append(stretch)
-    sources = [
-        summarise(source.name, source.size, source.stamp, stretches[source.name]) for source in bundle.sources
-    ]
-    segments = [StoredSegment(**segment) for record in records for segment in record["segments"]]
-    if segments:
-        segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may just stop
-    job.run.write(bundle.part, {})
-    skipped = sum(record["notes"]["skipped"] for record in records)
-    problems = [problem for record in records for problem in record["notes"]["problems"]][:MAX_PROBLEMS]
-    languages = sorted({name for record in records for name in record["notes"].get("languages", ())})
-    return StoredText(
-        bundle.part, job.settings.group("input"), sources, segments, skipped, problems, languages
-    )
+        return [Work(f"{bundle.part}/shard", shards)]
+    return [Work(f"{bundle.part}/shard-{shard.start:015}-{shard.stop or 'end'}", [shard]) for shard in shards]

@@ -8,14 +8,14 @@ import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY, Documents, ReadReport, Text
 from rsv_stream.corpus.decoding import whole_text
-from rsv_stream.corpus.encoder import encode
+from rsv_stream.corpus.inputs import listing
 from rsv_stream.corpus.normalise import NUMBER, Spelling
+from rsv_stream.corpus.tokeniser import tokenise
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
 from rsv_stream.remote import local_path
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import offsets_of
-from rsv_stream.stages.read.inputs import listing
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.words import pack, unpack
@@ -75,6 +75,6 @@ def tokenised_phrases(typed: Sequence[str], corpus: StoredCorpus) -> PhraseList:
 def _as_prose(lines: Sequence[str], settings: Settings) -> list[list[str]]:
     data = [line.encode() + b"\n" for line in lines]
     text = Text(b"".join(data), documents=Documents(offsets_of(list(map(len, data)))[:-1]))
-    (segment,) = encode([text], settings, ReadReport())
+    (segment,) = tokenise([text], settings, ReadReport())
     types, parts = unpack(segment.types), np.split(segment.tokens, segment.documents.starts)[1:]
     return [[types[token] for token in part.tolist() if token != BOUNDARY] for part in parts]

@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import orjson
 
-from rsv_stream.corpus.batches import BOUNDARY, Documents, Segment, Syntax
+from rsv_stream.corpus.batches import BOUNDARY, SYNTAX_ARRAYS, Documents, Segment, Syntax
+from rsv_stream.corpus.items import fields_line
 from rsv_stream.limits import Limits
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
@@ -23,7 +23,6 @@ from rsv_stream.store.run import Record, Run
 
 Extra = TypeVar("Extra")
 
-_SYNTAX_ARRAYS = ("heads", "labels", "tags")
 _BYTES_PER_TOKEN, _SECONDS_PER_TOKEN = 2.6, 12e-9
 
 
@@ -42,7 +41,7 @@ class TextSegment:
         key = self.segment.key
         names, syntax = run.need(key)["names"], None
         if names is not None:
-            heads, labels, tags = (run.read(f"{key}/{name}") for name in _SYNTAX_ARRAYS)
+            heads, labels, tags = (run.read(f"{key}/{name}") for name in SYNTAX_ARRAYS)
             syntax = Syntax(heads, labels, tags, tuple(names))
         tokens, types, counts = (run.read(f"{key}/{name}") for name in ("tokens", "types", "counts"))
         return Segment(tokens, types, counts, syntax, Documents(starts))
@@ -121,8 +120,8 @@ def _store(
         return run.write(key, record)
     arrays: dict[str, Array] = {"tokens": tokens, "types": segment.types, "counts": segment.counts}
     if segment.syntax:
-        arrays |= {name: getattr(segment.syntax, name) for name in _SYNTAX_ARRAYS}
-    fields = list(map(orjson.dumps, documents.fields)) if any(documents.fields) else []
+        arrays |= {name: getattr(segment.syntax, name) for name in SYNTAX_ARRAYS}
+    fields = list(map(fields_line, documents.fields)) if any(documents.fields) else []
     return run.write(key, record, arrays | document_arrays(starts, fields))
 
 

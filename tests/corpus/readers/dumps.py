@@ -4,7 +4,7 @@ import bz2
 from xml.sax.saxutils import escape
 
 from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.shards import plan_shards, read_shard
+from rsv_stream.corpus.reading import plan_shards, read_shard
 from rsv_stream.corpus.sources import find_sources
 from rsv_stream.settings import Settings
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus.shards import plan_shards
+from rsv_stream.corpus.reading import plan_shards
 from rsv_stream.corpus.sources import find_sources
 from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError

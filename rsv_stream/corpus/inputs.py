@@ -14,7 +14,6 @@ from rsv_stream.errors import RsvError
 from rsv_stream.messages import inform
 from rsv_stream.remote import is_url, redact
 from rsv_stream.settings import Settings
-from rsv_stream.store.run import Run
 
 _LISTED = 10
 
@@ -28,6 +27,10 @@ class Inputs:
     sources: list[Source]
     items: Any = None  # text from Python, an iterable or a Dask bag; its one source only names it
 
+    @classmethod
+    def of_items(cls, items: Any) -> "Inputs":
+        return cls([Source("text from Python", "", once=True)], items)
+
 
 def names_corpus(corpus: Any, settings: Settings) -> bool:
     """If not, the job is about the text that its run holds."""
@@ -38,6 +41,8 @@ def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None =
     """The files of `run` are no part of the corpus, even if it lies in a corpus folder."""
     if isinstance(corpus, str | os.PathLike):
         corpus = [corpus]
+    if not names_corpus(corpus, settings):
+        raise RsvError("name a corpus, or a list of its files with --files-from")
     if listed := listed_files(settings):
         if corpus is not None and not _is_paths(corpus):
             raise RsvError("files_from goes with paths or with None as the corpus, not with text from Python")
@@ -48,7 +53,7 @@ def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None =
         raise RsvError(
             "a corpus is a path, a list of paths, a table, a Dask bag, or an iterable of strings or tokens"
         )
-    return Inputs([Source("text from Python", "", once=True)], corpus)
+    return Inputs.of_items(corpus)
 
 
 def _is_paths(corpus: Any) -> bool:
@@ -59,8 +64,9 @@ def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str
     if not corpus:
         raise RsvError("the corpus is an empty list: give paths or texts")
     sources, passed_over = find_sources(corpus, settings)
-    if run is not None and Run(run).exists():
-        place = redact(os.fspath(run)).rstrip("/") if is_url(os.fspath(run)) else str(Path(run).absolute())
+    place = os.fspath(run or "")
+    place = redact(place).rstrip("/") if is_url(place) else str(Path(place).absolute())
+    if run and {place, f"{place}/zarr.json"} & {*passed_over, *(source.name for source in sources)}:
         sources = [source for source in sources if not source.name.startswith(place + "/")]
         passed_over = [name for name in passed_over if not f"{name}/".startswith(place + "/")]
         if not sources:

@@ -22,7 +22,7 @@ from rsv_stream.settings import Settings
 _RENDERED_BYTES = 1 << 20
 
 
-def encode(
+def tokenise(
     batches: Iterable[Batch],
     settings: Settings,
     notes: ReadReport,

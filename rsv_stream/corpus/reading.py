@@ -1,0 +1,249 @@
+"""The one loop from sources to documents of token ids, which every command that reads text runs.
+
+    source ─plan_shards→ shards ─a format's reader→ batches of text ─tokenise→ segments of token ids
+
+`read_segments` is that loop for the shards of one task, and `read_corpus` runs it over a whole corpus.
+"""
+
+import inspect
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any
+
+from rsv_stream.corpus.archives import archive_kind
+from rsv_stream.corpus.batches import Batch, Documents, Owners, ReadReport, Segment, Text
+from rsv_stream.corpus.faults import BadInput, report
+from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.formats import ARCHIVE, check_format, reader_class
+from rsv_stream.corpus.hints import with_hints
+from rsv_stream.corpus.hosts.download import Replaced
+from rsv_stream.corpus.in_memory import read_items
+from rsv_stream.corpus.inline_html import without_html
+from rsv_stream.corpus.inputs import Inputs
+from rsv_stream.corpus.items import opening_a_document, to_batches
+from rsv_stream.corpus.readers.base import Reader
+from rsv_stream.corpus.recognition import recognise, refuse_binary
+from rsv_stream.corpus.sources import Source
+from rsv_stream.corpus.stored import CHUNK, Stored
+from rsv_stream.corpus.tokeniser import tokenise
+from rsv_stream.errors import RsvError
+from rsv_stream.remote import is_url
+from rsv_stream.settings import Settings
+
+Progress = Callable[[int], None]
+Watcher = Callable[[Iterator[Batch]], Iterator[Batch]]
+
+_SMALL = CHUNK // 16
+_BATCH_WEIGHT = 200  # bytes, for its fields
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A range of one source. With the input settings, these fields decide its content."""
+
+    source: Source
+    format: str  # still `auto` for a file that needs no plan, and for a bad one that is to be skipped
+    start: int = 0
+    stop: int | None = None  # None: to the end
+    size: int = 0  # stored bytes; 0 if unknown
+    items: Any = field(default=None, compare=False, repr=False)  # text from Python, in place of a file
+
+
+def read_corpus(
+    inputs: Inputs, settings: Settings, notes: ReadReport, share: float = 1, watch: Watcher = iter
+) -> Iterator[tuple[Owners, Segment]]:
+    """A whole corpus in order, in this thread. The other arguments are those of `read_segments`."""
+    if inputs.items is not None:
+        shards: Iterable[Shard] = [Shard(inputs.sources[0], settings.format, items=inputs.items)]
+    else:
+        shards = (shard for source in inputs.sources for shard in plan_shards(source, settings))
+    return read_segments(shards, settings, notes, None, share, watch)
+
+
+def read_segments(
+    shards: Iterable[Shard],
+    settings: Settings,
+    notes: ReadReport,
+    progress: Progress | None = None,
+    share: float = 1,
+    watch: Watcher = iter,
+) -> Iterator[tuple[Owners, Segment]]:
+    """The documents of these shards as token ids. Each segment comes with the sources of its documents.
+
+    The shards are one stream, since the tokeniser's set-up costs more than a small file. A segment has
+    `share` of its size in training. `watch` sees the batches on their way, and may end them or raise.
+    """
+    tracker, limits = _SourceTracker(), settings.limits
+    batches = watch(tracker.batches(shards, settings, notes, progress))
+    if not settings.tokenizer:
+        batches = _small_joined(batches)
+    tokens, types = int(share * limits.segment_tokens), int(share * limits.segment_types)
+    try:
+        for segment in tokenise(batches, settings, notes, tokens, types):
+            yield tracker.owners(segment), segment
+            del segment  # or it would stay in memory while the next is made
+    except RsvError as error:
+        if type(error) is not RsvError or tracker.file in str(error):
+            raise
+        raise RsvError(f"{tracker.file}: {error}") from None
+
+
+def needs_no_plan(source: Source, settings: Settings) -> bool:
+    """A pipe cannot be looked into, and a remote file that will stay whole is not worth a request."""
+    if not is_url(source.url):
+        return source.once
+    return (source.size or 0) < settings.shard_size / 8 or source.name.endswith((".gz", ".xz", ".zst"))
+
+
+def plan_shards(source: Source, settings: Settings, recognising: bool = False) -> list[Shard]:
+    """Cut a source into shards of about `settings.shard_size` bytes of text.
+
+    `recognising` finds the format even of a remote file that needs no plan.
+    """
+    check_format(settings.format)
+    whole = [Shard(source, settings.format, 0, None, source.size or 0)]
+    if source.once or (needs_no_plan(source, settings) and not recognising):
+        return whole
+    try:
+        with closing(Stored(source)) as stored:
+            file = CorpusFile(stored, settings, ReadReport())
+            if not file.opening:
+                return whole
+            name, reader = reader_for(file, settings.format)
+            return [Shard(source, name, *span) for span in reader.plan(file)]
+    except Replaced:  # some servers name a new version in every answer, and one request mixes none
+        return whole
+    except BadInput as fault:
+        report(str(fault), settings, ReadReport())  # if that returns, reading will meet the fault and note it
+        return whole
+
+
+def read_shard(
+    shard: Shard, settings: Settings, notes: ReadReport, progress: Progress | None = None
+) -> Iterator[Batch]:
+    """The text of a shard. `progress` gets counts of stored bytes, which add up to a known `shard.size`."""
+    reported = 0
+
+    def advance(count: int) -> None:
+        nonlocal reported
+        count = min(count, shard.size - reported) if shard.size else count
+        reported += count
+        if progress and count > 0:
+            progress(count)
+
+    if shard.items is not None:
+        for batch in read_items(shard.items, settings, notes):
+            advance(len(batch.data if isinstance(batch, Text) else batch.words))
+            yield batch
+        return
+    try:
+        with closing(Stored(shard.source, advance, whole=(shard.start, shard.stop) == (0, None))) as stored:
+            file = CorpusFile(stored, settings, notes)
+            if file.opening:
+                yield from read_batches(file, shard.format, shard.start, shard.stop)
+    except BadInput as fault:
+        report(str(fault), settings, notes)
+    advance(shard.size - reported)
+
+
+def reader_for(file: CorpusFile, name: str) -> tuple[str, Reader]:
+    """A format names what is inside an archive, unless it is a user's own reader of binary content."""
+    if archive_kind(file) and not (":" in name and getattr(reader_class(name), "binary", False)):
+        name = ARCHIVE
+    elif name == "auto":
+        name = recognise(file)
+        name = file.settings.plain_format if name == "text" else name
+    reader = reader_class(name)
+    if not (isinstance(reader, type) and issubclass(reader, Reader)) or inspect.isabstract(reader):
+        raise RsvError(f"--format {name} must be a subclass of {Reader.__module__}.Reader that defines read")
+    if not reader.binary:
+        refuse_binary(file)
+    return name, reader()
+
+
+def read_batches(file: CorpusFile, name: str, start: int = 0, stop: int | None = None) -> Iterator[Batch]:
+    """Run the reader of a file, or of an archive's member."""
+    name, reader = reader_for(file, name)
+    batches = to_batches(reader.read(file, start, stop))
+    if name == ARCHIVE:
+        return batches
+    if reader.options is not None:
+        what = f"files of the format {name}"
+        for hint in file.settings.idle_flags(reader.options, reader.own_fields, what):
+            file.notes.hint(hint)
+    if file.settings.strip_html:
+        batches = map(without_html, batches)
+    return batches if start else opening_a_document(with_hints(batches, file.notes))
+
+
+def _small_joined(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Joins small batches. None is large enough for an overlong token, so errors name the right file."""
+    held: list[Text] = []
+    size = 0
+    for batch in batches:
+        is_small = isinstance(batch, Text) and len(batch.data) < _SMALL and not batch.following
+        if held and (not is_small or size > CHUNK or _kind(batch) != _kind(held[0])):
+            yield _joined(held)
+            held, size = [], 0
+        if is_small and isinstance(batch, Text):
+            held.append(batch)
+            size += len(batch.data) + _BATCH_WEIGHT
+        else:
+            yield batch
+    if held:
+        yield _joined(held)
+
+
+def _kind(batch: Batch) -> object:
+    return isinstance(batch, Text) and (batch.tokenised, batch.language)
+
+
+def _joined(texts: list[Text]) -> Text:
+    offsets = accumulate((len(text.data) + 1 for text in texts), initial=0)
+    starts = [start + at for text, at in zip(texts, offsets, strict=False) for start in text.documents.starts]
+    has_fields = any(text.documents.fields for text in texts)
+    fields = [line for text in texts for line in text.documents.filled()] if has_fields else ()
+    return replace(
+        texts[0], data=b"\n".join(text.data for text in texts), documents=Documents(starts, fields)
+    )
+
+
+class _SourceTracker:
+    """Tracks each document's source through the tokeniser, which knows nothing of files."""
+
+    def __init__(self) -> None:
+        self.file = ""  # the one being read, for error messages
+        self._ahead: deque[tuple[str, int]] = deque()  # documents that are read, but in no segment yet
+        self._last = ""  # the source with which the segment before ended
+
+    def batches(
+        self, shards: Iterable[Shard], settings: Settings, notes: ReadReport, progress: Progress | None
+    ) -> Iterator[Batch]:
+        batch: Batch | None = None
+        for shard in shards:
+            name = shard.source.name
+            if name != self.file and isinstance(batch, Text) and batch.following:
+                yield Text(b"\n", batch.tokenised)  # a damaged file stopped inside a sentence
+            self.file = name if shard.items is None else ""
+            for batch in read_shard(shard, settings, notes, progress):
+                self._last = self._last or name
+                if count := len(batch.documents.starts):
+                    self._ahead.append((name, count))
+                yield batch
+
+    def owners(self, segment: Segment) -> Owners:
+        owners, left = [(self._last, 0)], len(segment.documents.starts)
+        while left:
+            name, count = self._ahead.popleft()
+            if count > left:
+                self._ahead.appendleft((name, count - left))
+            taken = min(count, left)
+            left -= taken
+            if name == self._last:
+                taken += owners.pop()[1]
+            owners.append((name, taken))
+            self._last = name
+        return owners
