@@ -1,7 +1,7 @@
 """The list of a run's encoded text: its sources, and the segments that hold their tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from rsv_stream.settings.recorded import completed
@@ -40,6 +40,7 @@ class StoredText:
     skipped: int
     problems: list[str]
     languages: Sequence[str] = ()  # those that its files named for themselves
+    metadata: dict[str, dict[str, str]] = field(default_factory=dict)  # each file's --metadata, by its name
 
     @property
     def shards(self) -> dict[str, list[StoredSegment]]:
@@ -74,7 +75,12 @@ class StoredCorpus:
 
     @property
     def part(self) -> str:
-        return part_name("corpus", [(text.part, text.skipped) for text in self.texts])
+        texts, metadata = [(text.part, text.skipped) for text in self.texts], self.metadata
+        return part_name("corpus", texts, metadata) if metadata else part_name("corpus", texts)
+
+    @property
+    def metadata(self) -> dict[str, dict[str, str]]:
+        return {name: row for text in self.texts for name, row in text.metadata.items()}
 
     @property
     def content(self) -> str:
