@@ -1,0 +1,243 @@
+"""The one reader of small tables: metadata, lists of words and phrases, pairs, and evaluation sets.
+
+They are read whole, from a path or a URL, compressed or not. `corpus/readers/delimited.py` streams the
+tables that are a corpus.
+"""
+
+import csv
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rsv_stream.errors import RsvError
+
+if TYPE_CHECKING:
+    from rsv_stream.corpus.file import CorpusFile
+
+Location = str | os.PathLike[str]
+
+DELIMITERS = "\t;,"  # the first wins a tie: a table with semicolons often has decimal commas
+MISSING = "NA"  # as R writes a missing value: without quotes
+MAX_BYTES = 256_000_000
+SAMPLE_ROWS = 200
+SEP_LINE = re.compile(r'"?sep=(.)"?[\t;, ]*', re.IGNORECASE)  # Excel's way to name the delimiter
+_NUMBER = re.compile(r"[-+]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?%?")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_WORD_COLUMN = re.compile(r"(word|token|term|type|lemma|feature|phrase|collocation|n-?gram|vocab\w*)s?", re.I)
+
+
+class Row(NamedTuple):
+    line: int  # on which it begins, from 1
+    cells: list[str]  # without blanks around them
+
+
+class Table(NamedTuple):
+    name: str  # for messages: a URL has lost its credentials
+    delimiter: str
+    rows: list[Row]  # with any header, and without blank rows
+
+
+def read_lines(location: Location, encoding: str | None = None) -> tuple[str, list[str]]:
+    """A small file's name for messages, and its lines without their ends."""
+    # Imported here because they load Numba.
+    from rsv_stream.corpus.batches import ReadReport
+    from rsv_stream.corpus.file import CorpusFile
+    from rsv_stream.corpus.sources import find_sources
+    from rsv_stream.corpus.stored import Stored
+    from rsv_stream.settings import Settings
+
+    settings = Settings(encoding=encoding)
+    sources, _ = find_sources([location], settings)
+    if len(sources) > 1:
+        raise RsvError(f"{len(sources)} files match where one is wanted, such as {sources[0].name}: name one")
+    with closing(Stored(sources[0], whole=True)) as stored:
+        file = CorpusFile(stored, settings, ReadReport())
+        return file.name, lines_of(file)
+
+
+def lines_of(file: "CorpusFile", limit: int = MAX_BYTES) -> list[str]:
+    if b"\0" in file.head:
+        raise RsvError(f"{file.name} is not text (a workbook, perhaps): save it as CSV in UTF-8")
+    data = bytearray()
+    for chunk in file.text():
+        data += chunk
+        if len(data) > limit:
+            raise RsvError(f"{file.name} is longer than the limit of {limit // 10**6} MB for a table or list")
+    try:
+        return [line.removeprefix("\ufeff") for line in data.decode().split("\n")]
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise RsvError(f"{file.name}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_table(location: Location, delimiters: str = DELIMITERS, *, comment: str | None = None) -> Table:
+    """A table with a row on each line. A space among the `delimiters` stands for any run of blanks."""
+    return table_of(*read_lines(location), delimiters, comment=comment)
+
+
+def table_of(
+    name: str, lines: Sequence[str], delimiters: str = DELIMITERS, *, comment: str | None = None
+) -> Table:
+    """Each line is split by itself, since a lone quote is a word in many lists."""
+    numbered = [
+        (number, line)
+        for number, line in enumerate(lines, 1)
+        if line.strip() and not (comment and line.lstrip().startswith(comment))
+    ]
+    sample = [line for _, line in numbered[:SAMPLE_ROWS]]
+    delimiter = delimiter_of(sample, delimiters) or ("," if is_csv(name) else "\t")
+    rows = (Row(number, split(line, delimiter)) for number, line in numbered if not SEP_LINE.fullmatch(line))
+    return Table(name, delimiter, [row for row in rows if any(row.cells)])
+
+
+def is_csv(name: str) -> bool:
+    return re.search(r"\.csv(\.\w+)?$", name, re.IGNORECASE) is not None
+
+
+def delimiter_of(lines: Sequence[str], delimiters: str = DELIMITERS) -> str | None:
+    """What a `sep=` line names, or else the mark that splits most lines, and splits them most evenly."""
+    if lines and (named := SEP_LINE.fullmatch(lines[0])):
+        return named[1]
+    merits = {}
+    for mark in delimiters:
+        widths = Counter(width for line in lines if (width := len(split(line, mark))) > 1)
+        if 2 * widths.total() > len(lines) and not (mark == " " and merits):
+            if mark == "\t":  # the other marks may be words
+                return mark
+            merits[mark] = widths.total() + max(widths.values())
+    return max(merits, key=merits.__getitem__, default=None)
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """One line's cells. Quotes that do not enclose a whole cell are text."""
+    if delimiter == " ":
+        line = re.sub("[ \t]+", " ", line).strip(" ")
+    if '"' in line and delimiter != "\t":
+        try:
+            cells = next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True, strict=True))
+            return [cell.strip() for cell in cells]
+        except csv.Error:
+            pass
+    cells = [cell.strip() for cell in line.split(delimiter)]
+    return list(map(_unquoted, cells)) if '"' in line else cells
+
+
+def _unquoted(cell: str) -> str:
+    return found[1].replace('""', '"').strip() if (found := _QUOTED.fullmatch(cell)) else cell
+
+
+def is_number(cell: str) -> bool:
+    """Whether it looks like one, in any country's spelling."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def holds_numbers(rows: Iterable[Sequence[str]], column: int) -> bool:
+    cells = [row[column] for row in rows if column < len(row) and row[column]]
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def entries(table: Table) -> list[str]:
+    """The words or phrases of a list: the column that a header names so, or the first without numbers."""
+    rows = [row.cells for row in table.rows]
+    if not rows:
+        return []
+    width = Counter(map(len, reversed(rows[:SAMPLE_ROWS]))).most_common(1)[0][0]
+    sample = [cells for cells in rows[:SAMPLE_ROWS] if len(cells) == width]
+    numeric = [column for column in range(width) if holds_numbers(sample[1:], column)]
+    column = next((column for column in range(width) if column not in numeric), 0)
+    # The header is the last row above the first that has a number where the table has them.
+    first = next((at for at, row in enumerate(rows) if any(holds_numbers([row], n) for n in numeric)), 0)
+    if width > 1 and first and (header := rows[first - 1])[1:] and any(header[1:]):
+        named = [at for at, name in enumerate(header) if _WORD_COLUMN.fullmatch(name) and at not in numeric]
+        column, rows = named[0] if named and len(header) == width else column, rows[first:]
+    elif (width > 1 or is_csv(table.name)) and _WORD_COLUMN.fullmatch([*rows[0], *[""] * width][column]):
+        rows = rows if any(map(is_number, rows[0])) else rows[1:]
+    return [cell for cells in rows if (cell := cells[column if column < len(cells) else 0])]
+
+
+def read_records(
+    location: Location, key: str, encoding: str | None = None
+) -> list[tuple[int, dict[str, str | None]]]:
+    """The rows below the header that names the column `key`, each with its line.
+
+    Cells are the text that was written, and may span lines. An empty cell and R's NA are None.
+    The column `key` is found in any case, and is called `key` in the result.
+    """
+    name, lines = read_lines(location, encoding)
+    top, delimiter, names = _header(name, lines, key)
+    if twice := [each for each, count in Counter(names).items() if each and count > 1]:
+        raise RsvError(f"{name}, line {top + 1}: two columns are called {twice[0]!r}; rename one")
+    rows = list(_quoted_rows(name, lines, top + 1, delimiter))
+    if rows and all(len(cells) == len(names) + 1 for _, cells, _ in rows) and any(r[1][-1] for r in rows):
+        if not has_row_names([cells for _, cells, _ in rows]):
+            raise RsvError(f"{name}, line {top + 1}: every row has one cell more than this header")
+        names = ["", *names]
+    codes = {
+        column
+        for column in range(len(names))
+        if holds_codes(lines[top], [cells[column] for _, cells, _ in rows if column < len(cells)])
+    }
+    records = []
+    for line, cells, missing in rows:
+        if len(cells) < len(names) - (not names[-1]) or any(cells[len(names) :]):
+            raise RsvError(
+                f"{name}, line {line}: this row has {len(cells)} cells and the header {len(names)}; "
+                f"a cell that holds {delimiter!r} or a line break needs quotes around it"
+            )
+        values = (None if at in missing - codes else cell or None for at, cell in enumerate(cells))
+        if cells[: len(names)] != names:  # the header recurs where files were joined
+            records.append((line, {each: value for each, value in zip(names, values, strict=False) if each}))
+    return records
+
+
+def has_row_names(rows: Sequence[Sequence[str]]) -> bool:
+    """R's `write.table` puts a unique name before each row, and no cell above those in the header."""
+    return len({cells[0] for cells in rows}) == len(rows)
+
+
+def holds_codes(header: str, cells: Iterable[str]) -> bool:
+    """Whether NA is Namibia here: among other codes of two capitals, in a file that does not quote text."""
+    others = set(cells) - {MISSING, ""}
+    return '"' not in header and bool(others) and all(re.fullmatch("[A-Z]{2}", cell) for cell in others)
+
+
+def _header(name: str, lines: Sequence[str], key: str) -> tuple[int, str, list[str]]:
+    """The index, delimiter and names of the first line that names the key. A title may stand above it."""
+    for top, line in enumerate(lines[:SAMPLE_ROWS]):
+        for delimiter in DELIMITERS + "|":
+            names = [key if cell.casefold() == key.casefold() else cell for cell in split(line, delimiter)]
+            if key in names:
+                return top, delimiter, names
+    first = next((line for line in lines if line.strip() and not SEP_LINE.fullmatch(line)), "")
+    raise RsvError(f"{name} needs a header with a column called {key!r}, but it begins {first[:200]!r}")
+
+
+def _quoted_rows(
+    name: str, lines: Sequence[str], start: int, delimiter: str
+) -> Iterator[tuple[int, list[str], set[int]]]:
+    """Each row's line, its cells, and the columns in which it has NA without quotes."""
+
+    def parsed(part: Iterable[str]) -> Any:
+        ended = (line.rstrip(" ") + "\n" for line in part)
+        return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+    at = start
+    while at < len(lines):
+        reader = parsed(lines[index] for index in range(at, len(lines)))
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+            own = lines[at : at + reader.line_num]
+            bare = next(parsed(line.replace(f'"{MISSING}"', '"-"') for line in own))
+        except csv.Error as error:
+            if delimiter != "\t":
+                raise RsvError(
+                    f'{name}, line {at + 1}: this is not CSV ({error}); a quote inside a cell is written ""'
+                ) from None
+            own = [lines[at]]  # most programs write TSV without quoting
+            cells = bare = split(lines[at], delimiter)
+        if any(cells):
+            yield at + 1, cells, {column for column, cell in enumerate(bare) if cell.strip() == MISSING}
+        at += len(own)
