@@ -20,10 +20,10 @@ def run(args: argparse.Namespace) -> None:
     tell("The first run also compiles the kernels, which takes about half a minute.")
     with tempfile.TemporaryDirectory() as scratch:
         location = args.output or Path(scratch, "demo.zarr")
-        model = train(docstring_paragraphs(), location, preset="best", min_count=10)
+        model = train(docstring_paragraphs(), location, min_count=10)
         print_table(
             (word, "→", " ".join(neighbour for neighbour, _ in model.most_similar(word, topn=7)))
             for word in _WORDS
             if word in model
         )
-    tell("Now your own text: rsv train CORPUS -o my.zarr --preset best, then rsv neighbors my.zarr WORD")
+    tell("Now your own text: rsv train CORPUS -o my.zarr, then rsv neighbors my.zarr WORD")

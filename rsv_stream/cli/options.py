@@ -9,7 +9,7 @@ from typing import Any
 
 from rsv_stream.cli.terminal import BAR, is_terminal
 from rsv_stream.errors import RsvError
-from rsv_stream.settings import FIELDS, flag, names_in
+from rsv_stream.settings import DEFAULTS, FIELDS, flag, names_in
 
 
 def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collection[str] = ()) -> None:
@@ -24,11 +24,12 @@ def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collect
 
 def _described(field: Any, group: str) -> dict[str, Any]:
     about, parse = field.metadata["about"], field.metadata["parse"]
-    if isinstance(field.default, bool):
+    default = getattr(DEFAULTS, field.name)
+    if isinstance(default, bool):
         negatable = group != "running"
-        about += " (default)" if field.default else ""
+        about += " (default)" if default else ""
         return {"action": argparse.BooleanOptionalAction if negatable else "store_true", "help": about}
-    about += "" if field.default is None else f" (default: {field.default})"
+    about += "" if default is None else f" (default: {default})"
     action = "append" if field.metadata.get("repeated") else "store"
     return {"action": action, "metavar": field.metadata["value"] or "|".join(parse), "help": about}
 

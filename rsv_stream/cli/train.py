@@ -1,6 +1,6 @@
 import argparse
 
-from rsv_stream.cli.next_step import offer_best, suggest_next
+from rsv_stream.cli.next_step import suggest_next
 from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 from rsv_stream.cli.output import print_table
 
@@ -27,4 +27,3 @@ def run(args: argparse.Namespace) -> None:
 
         given = given_settings(args)
         suggest_next(args.output, train(given_corpus(args), args.output, **given), given)
-        offer_best(args.output, given)

@@ -30,6 +30,7 @@ class Objective:
     sample: Sample
     weights: Array
     words: int
+    scales: tuple[float, float] | None = None  # the range of θ, if not that of the matrix's values
 
     @cached_property
     def _summary(self) -> tuple[Array, Array]:
@@ -50,7 +51,7 @@ class Objective:
 
     def candidate(self, family: str, position: float) -> Transform:
         """The family's member at a position from 0 to 1: an exponent, or a scale on a log axis."""
-        low, high = self.sample.smallest, self.sample.largest
+        low, high = self.scales or (self.sample.smallest, self.sample.largest)
         if family in ("power", "box-cox"):
             return Transform(family, _MARGIN + position * (1 - 2 * _MARGIN), low)
         return Transform(family, low * (high / low) ** position, low)

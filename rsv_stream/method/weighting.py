@@ -8,6 +8,9 @@ from rsv_stream.method.contexts import Contexts
 from rsv_stream.native.jit import kernel
 from rsv_stream.sparse import Array, Rows
 
+PER_WORD = ("pcw", "pmi", "soft-pmi", "ratio")
+_UNSELECTED, _SUMMED = -1, -2  # in place of a context's column
+
 
 @dataclass(frozen=True)
 class Weighting:
@@ -19,14 +22,16 @@ class Weighting:
     smoothing: float = 1.0
     pmi_scale: float = 1.0
 
-    def weigh(self, counts: Rows) -> Rows:
+    def weigh(self, counts: Rows, only: Array | None = None) -> Rows:
         """Values in float64, with a column for each selected context. Values of zero stay in place."""
-        return self.weigh_and_sum(counts)[0]
+        return self.weigh_and_sum(counts, only)[0]
 
-    def weigh_and_sum(self, counts: Rows) -> tuple[Rows, Array]:
-        """The values, and each word's sum of counts over the selected contexts."""
-        columns = np.full(self.contexts.size, -1, np.int32)
-        columns[self.selected] = np.arange(len(self.selected))
+    def weigh_and_sum(self, counts: Rows, only: Array | None = None) -> tuple[Rows, Array]:
+        """The values of all columns or `only` some, and each word's sum over the selected contexts."""
+        wanted = np.arange(len(self.selected)) if only is None else only
+        columns = np.full(self.contexts.size, _UNSELECTED, np.int32)
+        columns[self.selected] = _SUMMED
+        columns[self.selected[wanted]] = wanted
         rows, word_totals = keep_columns(counts, columns)
         values = rows.data
         if self.name.startswith("tf-"):
@@ -61,11 +66,8 @@ class Weighting:
         return np.asarray(smoothed.sum() / smoothed * (self.pmi_scale if self.name == "soft-pmi" else 1))
 
 
-PER_WORD = ("pcw", "pmi", "soft-pmi")
-
-
 def keep_columns(rows: Rows, columns: Array) -> tuple[Rows, Array]:
-    """The entries whose new column is not -1, as float64, and the sum of each row of them."""
+    """The entries that have a new column, as float64, and each row's sum of all but the unselected."""
     kept = Rows(np.zeros_like(rows.indptr), np.empty(len(rows.data), np.uint32), np.empty(len(rows.data)))
     sums = np.zeros(rows.height)
     _keep_columns(*rows, columns, *kept, sums)
@@ -98,12 +100,12 @@ def _keep_columns(
 ) -> None:  # fmt: skip
     filled = 0
     for row in range(len(sums)):
-        total = 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
-            if columns[indices[entry]] >= 0:
-                new_indices[filled], new_data[filled] = columns[indices[entry]], data[entry]
-                total += data[entry]
-                filled += 1
+        total = 0
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            column = columns[indices[entry]]
+            new_indices[filled], new_data[filled] = column, data[entry]
+            total += data[entry] * (column != _UNSELECTED)
+            filled += column >= 0
         new_indptr[row + 1], sums[row] = filled, total
 
 

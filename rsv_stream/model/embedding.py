@@ -113,15 +113,16 @@ def _mean(rows: Sequence[Rows]) -> Rows:
 def _projected(model: StoredModel, counts: Rows) -> Array:
     with model.reading():
         weighting = stored_weighting(model.run, model.record["selection"], model.contexts, model.settings)
-    values = weighting.weigh(counts)
+    values, transform = weighting.weigh(counts), Transform(**model.record["transform"])
+    transformed = transform.apply(values.data)
     if model.settings["refine"]:
         one, context_scales = np.ones(1, np.float32), refinement.scales(weighting.shares())
-        targets = values._replace(data=values.data.astype(np.float32))
-        row = refinement.cells_of(targets, one, context_scales, weighting.pmi_scale)
+        targets = values._replace(data=transformed.astype(np.float32))
+        pmi_scale = 1 / transform.theta if transform.theta else weighting.pmi_scale
+        row = refinement.cells_of(targets, one, context_scales, pmi_scale)
         return np.asarray(
             refinement.solve_words(row, cells.padded(model.context_factors), one)[0] @ model.projection
         )
-    transformed = Transform(**model.record["transform"]).apply(values.data)
     return np.asarray(transformed @ model.projection[values.indices])
 
 

@@ -10,12 +10,12 @@ from rsv_stream.errors import RsvError
 from rsv_stream.settings.download import DownloadSettings
 from rsv_stream.settings.fields import checked, flag
 from rsv_stream.settings.input import InputSettings
-from rsv_stream.settings.method import MAX_WINDOW, PRESETS, MethodSettings
+from rsv_stream.settings.method import MAX_WINDOW, PRESETS, MethodSettings, default_preset
 from rsv_stream.settings.running import RunningSettings
 from rsv_stream.settings.tokens import TokenSettings
 from rsv_stream.settings.view import ViewSettings
 
-__all__ = ["FIELDS", "GROUPS", "MAX_WINDOW", "PRESETS", "Settings", "flag", "names_in"]
+__all__ = ["DEFAULTS", "FIELDS", "GROUPS", "MAX_WINDOW", "PRESETS", "Settings", "flag", "names_in"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,10 +35,10 @@ class Settings(RunningSettings, DownloadSettings, ViewSettings, MethodSettings, 
         for name in given.keys() - FIELDS.keys():
             close = difflib.get_close_matches(name, FIELDS, 1)
             raise RsvError(f"there is no setting {name!r}" + (f": did you mean {close[0]}?" if close else ""))
-        given = {"preset": "best" if given.get("start_from") else "paper", **given}
+        given = {"preset": default_preset(given), **given}
         preset = PRESETS[checked(FIELDS["preset"], given["preset"])]
         if given.get("transform", preset.get("transform")) != preset.get("transform"):
-            preset = {**preset, "theta": None}  # a preset's θ belongs to its own transform
+            preset = {**preset, "theta": None, "pmi_scale": 1.0}  # a preset's θ belongs to its own transform
         return cls(**{**preset, **given})
 
     def group(self, *groups: str) -> dict[str, Any]:
@@ -71,3 +71,6 @@ GROUPS: dict[str, str] = {
 
 def names_in(*groups: str) -> list[str]:
     return [name for name, group in GROUPS.items() if group in groups]
+
+
+DEFAULTS = Settings.of({})  # those of the default preset, which the help shows

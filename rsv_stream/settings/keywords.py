@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from rsv_stream.settings import FIELDS, names_in
+from rsv_stream.settings import DEFAULTS, FIELDS, names_in
 from rsv_stream.settings.download import DownloadKeywords
 from rsv_stream.settings.input import InputKeywords
 from rsv_stream.settings.method import MethodKeywords
@@ -34,7 +34,9 @@ def lists_settings(*groups: str, names: Iterable[str] = ()) -> Callable[[Functio
         signature = inspect.signature(function)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
         keywords = [
-            inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+            inspect.Parameter(
+                field.name, inspect.Parameter.KEYWORD_ONLY, default=getattr(DEFAULTS, field.name)
+            )
             for field in fields
         ]
         function.__signature__ = signature.replace(parameters=[*own, *keywords])  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """The settings that say how tokens become vectors, and the presets of them."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -9,6 +10,7 @@ from rsv_stream.settings.fields import (
     FRACTION,
     POSITIVE,
     WEIGHT,
+    Parser,
     auto_or,
     none_or,
     real,
@@ -31,9 +33,10 @@ _SOFT_PMI = {
 
 _REFINED = {
     **_SOFT_PMI,
+    "select": "entropy",
     "subsample": 1e-4,
     "thinning": "weights",
-    "pmi_scale": 4.0,
+    "pmi_scale": "auto",
     "reduction": "hpca",
     "refine": 2,
     "dim": 100,
@@ -42,7 +45,14 @@ _REFINED = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "best": {**_REFINED, "context": "mixed", "window": 6, "subwords": "auto"},
+    "best": {
+        **_REFINED,
+        "context": "mixed",
+        "window": 6,
+        "bag_words": 45_000,
+        "contexts": 42_000,
+        "subwords": "auto",
+    },
     "ids": {
         **_REFINED,
         "context": "line",
@@ -74,14 +84,25 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def _auto_or_weight(value: Any) -> float | str:
-    return "auto" if value == "auto" else float(WEIGHT(value))
+def default_preset(given: Mapping[str, Any]) -> str:
+    """`best`, unless the settings ask for a step that only the paper's method has."""
+    of_paper = (
+        given.get("weighting", "soft-pmi") != "soft-pmi"
+        or given.get("transform", "none") != "none"
+        or given.get("context") in ("ancestors", "tree")
+        or given.get("thinning") == "draw"
+    )
+    return "paper" if of_paper else "best"
+
+
+def _or_auto(parse: Parser) -> Parser:
+    return lambda value: "auto" if value == "auto" else parse(value)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MethodSettings:
     # fmt: off
-    preset: str = setting("paper", tuple(PRESETS), "", "a set of defaults for the method")
+    preset: str = setting("best", tuple(PRESETS), "", "a set of defaults for the method", before="paper")
     min_count: int | None = setting(None, auto_or(whole(1)), "N",
         "leave out rarer words (default: 5 for a small corpus, rising to 100 at a billion tokens)")
     max_words: int | None = setting(None, whole(1), "N", "keep only the most frequent words")
@@ -104,8 +125,9 @@ class MethodSettings:
     weighting: str = setting("pwc", ("raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf", "soft-pmi"),
         "", "how counts become values")
     smoothing: float = setting(1.0, FRACTION, "ALPHA", "the power of a context's sum in PMI")
-    pmi_scale: float = setting(1.0, real("a number from 0.01 to 100", lambda x: 0.01 <= x <= 100), "S",
-        "soft-pmi is log(1 + S * count / expected count)")
+    pmi_scale: float | str = setting(1.0,
+        _or_auto(real("auto or a number from 0.01 to 100", lambda x: 0.01 <= x <= 100)),
+        "auto|S", "soft-pmi is log(1 + S * count / expected count); auto tunes theta, which is 1/S")
     transform: str = setting("power", ("power", "log", "tanh", "box-cox", "auto", "none"), "",
         "how values are spread out")
     theta: float | None = setting(None, auto_or(POSITIVE), "auto|X",
@@ -125,11 +147,16 @@ class MethodSettings:
     singular_power: float = setting(0.0, FRACTION, "P",
         "weight each dimension by this power of its singular value")
     context_weight: float = setting(0.0, WEIGHT, "WEIGHT", "add this much of a word's vector as a context")
-    subwords: float | str | None = setting(None, none_or(_auto_or_weight), "auto|WEIGHT",
+    subwords: float | str | None = setting(None, none_or(_or_auto(WEIGHT)), "auto|WEIGHT",
         "add this much of what character n-grams say, and give unseen words a vector")
     unit_length: bool = setting(False, switch, "", "give every vector the same length")
     seed: int = setting(0, whole(0, 2**63 - 1), "N", "the seed of every random choice")
     # fmt: on
+
+    @property
+    def family(self) -> str:
+        """Of the tuned transform. Soft PMI is the `log` of the ratio of a count to its expectation."""
+        return "log" if self.weighting == "soft-pmi" and self.pmi_scale == "auto" else self.transform
 
     def check_method(self) -> None:
         if self.context in ("mixed", "line") and self.subsample and self.thinning == "draw":
@@ -137,12 +164,19 @@ class MethodSettings:
                 f"--context {self.context} needs every token in its place: give --thinning weights"
             )
         if self.refine and (self.weighting, self.transform) != ("soft-pmi", "none"):
-            raise RsvError("--refine needs --weighting soft-pmi and --transform none, as in --preset best")
+            raise RsvError(
+                "--refine, which --preset best uses, needs --weighting soft-pmi and --transform none: "
+                "give --preset paper, or --refine 0"
+            )
+        if (self.weighting, self.pmi_scale) == ("soft-pmi", "auto") and self.transform != "none":
+            raise RsvError(
+                "--pmi-scale auto is itself the tuned transform: give a number, or --transform none"
+            )
         if self.keep_given_words and not self.start_from:
             raise RsvError("--keep-given-words has no meaning without --start-from")
         if self.theta is None:
             return
-        if self.transform in ("auto", "none"):
+        if self.family in ("auto", "none"):
             raise RsvError(f"--theta has no meaning with --transform {self.transform}: name a transform")
         if self.transform in ("power", "box-cox") and self.theta > 1:
             raise RsvError(f"--theta must be above 0 and at most 1 for the {self.transform} transform")
@@ -166,7 +200,7 @@ class MethodKeywords(TypedDict, total=False):
     contexts: int
     weighting: str
     smoothing: float
-    pmi_scale: float
+    pmi_scale: float | str
     transform: str
     theta: float | str | None
     reduction: str

@@ -26,6 +26,8 @@ from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Record, Run
 
 _CURVE_POINTS = 50
+_STEPS_A_DOUBLING = 1024
+_RATIO_THETAS = 0.01, 100.0
 _SECONDS_PER_ENTRY = 15e-9
 
 
@@ -47,15 +49,17 @@ class Values:
     def weighting(self) -> Weighting:
         return self.selection.weighting(self.run, self.contexts, self.settings)
 
-    def block(self, number: int, weighting: Weighting) -> Rows:
-        return weighting.weigh(self.counts_of(number))
-
     def counts_of(self, number: int) -> Rows:
         return self.run.read_rows(block_key(self.counts, number))
 
 
 def tuned_transform(parts: Parts) -> Transform:
     return Transform(**parts.record("tuning")["transform"])
+
+
+def pmi_scale(parts: Parts) -> float:
+    theta = tuned_transform(parts).theta
+    return 1 / theta if theta else float(parts.job.settings.pmi_scale)
 
 
 def _step(settings: Settings, contexts: Contexts, entries: list[int]) -> Step:
@@ -65,7 +69,7 @@ def _step(settings: Settings, contexts: Contexts, entries: list[int]) -> Step:
 
 
 def _tune(job: Job, _: str, parts: Parts) -> Record:
-    if job.settings.transform == "none":  # nothing to tune, so no pass over the counts
+    if job.settings.family == "none":  # nothing to tune, so no pass over the counts
         return {"transform": asdict(Transform("none")), "curve": []}
     values, entries = Values.of(parts), Counts.of(parts).entries
     sample, anneal = partial(_sample, values), partial(_anneal, values)
@@ -76,7 +80,15 @@ def _tune(job: Job, _: str, parts: Parts) -> Record:
 def _sample(values: Values, block: int) -> Sample:
     weighting = values.weighting()
     dimensions = draw_dimensions(weighting.totals, values.settings.seed)
-    return Sample.of(values.block(block, weighting), dimensions, values.selection.contexts)
+    if weighting.name != "ratio":
+        return Sample.of(weighting.weigh(values.counts_of(block)), dimensions, values.selection.contexts)
+    # Nearly every ratio differs from the others, so they are rounded to keep the sample small.
+    rows = weighting.weigh(values.counts_of(block), dimensions)
+    mantissas, exponents = np.frexp(rows.data)
+    rounded = rows._replace(
+        data=np.ldexp(np.rint(mantissas * _STEPS_A_DOUBLING) / _STEPS_A_DOUBLING, exponents)
+    )
+    return Sample.of(rounded, dimensions, values.selection.contexts)
 
 
 def _anneal(values: Values, sample: Sample) -> Record:
@@ -84,13 +96,15 @@ def _anneal(values: Values, sample: Sample) -> Record:
     settings = values.settings
     if not sample.largest:
         raise RsvError(f"--weighting {settings.weighting} makes every value zero: give more text, or use pwc")
-    totals = values.weighting().totals
-    weights = totals[draw_dimensions(totals, settings.seed)].astype(np.float64)
-    objective = Objective(sample, weights, values.contexts.words)
+    weighting = values.weighting()
+    weights = weighting.totals[draw_dimensions(weighting.totals, settings.seed)].astype(np.float64)
+    objective = Objective(
+        sample, weights, values.contexts.words, _RATIO_THETAS if weighting.name == "ratio" else None
+    )
     if settings.theta:
-        best = Transform(settings.transform, settings.theta, sample.smallest)
+        best = Transform(settings.family, settings.theta, sample.smallest)
     else:
-        families = FAMILIES if settings.transform == "auto" else (settings.transform,)
+        families = FAMILIES if settings.transform == "auto" else (settings.family,)
         best = max((objective.tune(family, settings.seed) for family in families), key=objective)
     positions = np.linspace(0, 1, _CURVE_POINTS)
     tried = [objective.candidate(best.family, position) for position in positions]
@@ -106,7 +120,7 @@ def _anneal(values: Values, sample: Sample) -> Record:
 
 
 def _steps(settings: Settings, sizes: Sizes) -> list[Planned]:
-    return [(_step(settings, sizes.contexts, sizes.entries), sizes.blocks)] * (settings.transform != "none")
+    return [(_step(settings, sizes.contexts, sizes.entries), sizes.blocks)] * (settings.family != "none")
 
 
 TUNING = Stage(
@@ -117,6 +131,6 @@ TUNING = Stage(
     keep=Keep.WITH_MODEL,
     make=_tune,
     steps=_steps,
-    cost=lambda settings, sizes: Cost(_SECONDS_PER_ENTRY * sizes.nonzeros * (settings.transform != "none")),
+    cost=lambda settings, sizes: Cost(_SECONDS_PER_ENTRY * sizes.nonzeros * (settings.family != "none")),
     describe=lambda record: {"transform": record["transform"], "theta": record["transform"]["theta"]},
 )

@@ -123,11 +123,6 @@ def test_explain_names_both_kinds_of_context(model):
     assert {"@" in context for context in contexts} == {True, False}
 
 
-def test_only_a_run_without_a_preset_is_offered_best(text, tmp_path, rsv):
-    assert "--preset best" in rsv("train", text, "-o", tmp_path / "run", "--dim", 4).err.splitlines()[-1]
-    assert "--preset best" not in rsv("train", "-o", tmp_path / "run", "--dim", 4, "--preset", "paper").err
-
-
 @pytest.mark.parametrize(
     ("settings", "words"),
     [({"refine": 1}, "soft-pmi"), ({"preset": "best", "thinning": "draw"}, "--thinning weights")],

@@ -12,7 +12,7 @@ from rsv_stream.settings import Settings
 from rsv_stream.stages.matrix import LOWER, Passes, most_groups
 from rsv_stream.stages.refine.factors import LastStep
 from rsv_stream.stages.refine.sweeps import Sweeps
-from rsv_stream.stages.tune import Values
+from rsv_stream.stages.tune import Values, pmi_scale
 from rsv_stream.store.run import Record, part_name
 
 _LABEL = "refining the vectors"
@@ -21,7 +21,7 @@ _SECONDS_PER_PRODUCT = 0.55e-9  # in one sweep
 
 def _refine(job: Job, part: str, parts: Parts) -> Record:
     settings, passes = job.settings, Passes.of(parts)
-    sweeps = Sweeps(passes.matrix, part_name("partial", part), settings.pmi_scale)
+    sweeps = Sweeps(passes.matrix, part_name("partial", part), pmi_scale(parts))
     edges = parts.record("counts")["edges"]
     needs = _needs(settings, max(passes.entries), max(map(operator.sub, edges[1:], edges)), passes.contexts)
     begin = partial(_begin, sweeps, Values.of(parts), parts.name("sketch"))
