@@ -1,6 +1,6 @@
 """Whether `rsv change` finds nothing in random halves, finds planted changes, and ranks Latin words well.
 
-python benchmarks/change_quality.py FOLDER [halves|swaps|latin]... [--preset NAME]
+python benchmarks/change_quality.py FOLDER [halves|swaps|speakers|latin]... [--preset NAME]
 """
 
 import argparse
@@ -24,9 +24,9 @@ DRAWS, SWAPPED = 20, 20
 LATIN = [DATA / f"tasks/change/latin/corpus{era}.txt.xz" for era in (1, 2)]
 
 
-def speeches() -> list[str]:
+def speeches(field: str = "text") -> list[str]:
     with lzma.open(DATA / "tasks/corpora/sotu.jsonl.xz", "rt", encoding="utf-8") as file:
-        return [json.loads(line)["text"] for line in file]
+        return [json.loads(line)[field] for line in file]
 
 
 def articles() -> list[str]:
@@ -35,12 +35,15 @@ def articles() -> list[str]:
         return file.read(21_000_000).split("\n\n")
 
 
-def trained(run: Path, texts: list[str], sides: np.ndarray, preset: str) -> Path:
+def trained(run: Path, texts: list[str], sides: np.ndarray, preset: str, **more: list[str]) -> Path:
     """`sides` has a row for each document, whose values become the fields side0, side1, and so on."""
-    names = [f"side{draw}" for draw in range(sides.shape[1])]
-    rows = zip(texts, sides.tolist(), strict=True)
-    records = ({"text": text, **dict(zip(names, row, strict=True))} for text, row in rows)
-    train = partial(rsv_stream.train, records, run, preset=preset, fields=names, overwrite=True, quiet=True)
+    columns = {f"side{draw}": column for draw, column in enumerate(sides.T.tolist())} | more
+    records = (
+        dict(zip(["text", *columns], row, strict=True)) for row in zip(texts, *columns.values(), strict=True)
+    )
+    train = partial(
+        rsv_stream.train, records, run, preset=preset, fields=[*columns], overwrite=True, quiet=True
+    )
     kept(run.with_suffix(".json"), lambda: len(train()))
     return run
 
@@ -76,12 +79,8 @@ def halves(folder: Path, preset: str) -> str:
 def swaps(folder: Path, preset: str) -> str:
     rows = []
     for name, texts in (("speeches", speeches()), ("articles", articles())):
-        counts = Counter(word for text in texts for word in re.findall(r"\b[a-z]{3,}\b", text.lower()))
-        frequent, rng = (
-            [word for word, count in counts.most_common() if count >= 100],
-            np.random.default_rng(2),
-        )
-        words = [frequent[rank] for rank in np.sort(rng.choice(len(frequent), SWAPPED, replace=False))]
+        rng = np.random.default_rng(2)
+        words = to_swap(texts, rng)
         sides = rng.random((len(texts), 1)) < 0.5
         changed = [
             swapped(text, words) if side else text for text, side in zip(texts, sides[:, 0], strict=True)
@@ -96,6 +95,43 @@ def swaps(folder: Path, preset: str) -> str:
     return markdown(
         ["documents", "tested", "swapped words at q below 0.05", "others", "swapped in the top 20"], rows
     )
+
+
+def speakers(folder: Path, preset: str) -> str:
+    """Presidents on random sides. Words are swapped on one side of the last draw, in a run of its own."""
+    texts, presidents, rng = speeches(), speeches("president"), np.random.default_rng(3)
+    names, numbers = np.unique(presidents, return_inverse=True)
+    sides = np.array([rng.permutation(len(names))[numbers] % 2 for _ in range(DRAWS)]).T
+    words = to_swap(texts, rng)
+    changed = [swapped(text, words) if side else text for text, side in zip(texts, sides[:, -1], strict=True)]
+    plain = trained(folder / "presidents.zarr", texts, sides, preset, president=presidents)
+    planted = trained(
+        folder / "swapped-presidents.zarr", changed, sides[:, -1:], preset, president=presidents
+    )
+
+    def draw(number: int, cluster: str | None) -> list[float]:
+        changes = rsv_stream.Study(plain, by=f"side{number}", cluster=cluster, quiet=True).change(top=None)
+        return [float(np.mean([each.p <= 0.05 for each in changes])), sum(each.q < 0.05 for each in changes)]
+
+    rows = []
+    for name, cluster in (("default", None), ("none", "none")):
+        draws = [
+            kept(folder / f"presidents-{name}-{d}.json", partial(draw, d, cluster)) for d in range(DRAWS)
+        ]
+        shares, false = np.array(draws).T
+        changes = rsv_stream.Study(planted, by="side0", cluster=cluster, quiet=True).change(top=None)
+        found = {each.word for each in changes if each.q < 0.05}
+        share = f"{shares.mean():.1%} ({shares.min():.1%} to {shares.max():.1%})"
+        counts = [np.count_nonzero(false), false.max(), len(found & {*words}), len(found - {*words})]
+        rows.append([name, share, *map(int, counts)])
+    headings = ["draws with a q below 0.05", "most in a draw", f"of {SWAPPED} swapped words found", "others"]
+    return markdown(["--cluster", "p ≤ 0.05", *headings], rows)
+
+
+def to_swap(texts: list[str], rng: np.random.Generator) -> list[str]:
+    counts = Counter(word for text in texts for word in re.findall(r"\b[a-z]{3,}\b", text.lower()))
+    frequent = [word for word, count in counts.most_common() if count >= 100]
+    return [frequent[rank] for rank in np.sort(rng.choice(len(frequent), SWAPPED, replace=False))]
 
 
 def swapped(text: str, words: list[str]) -> str:
@@ -139,7 +175,7 @@ def spearman(scores: list[float], truth: list[float]) -> list[float]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (halves, swaps, latin)}
+    parts = {part.__name__: part for part in (halves, swaps, speakers, latin)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=parts)

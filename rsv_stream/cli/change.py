@@ -20,7 +20,9 @@ _COUNT_COLUMNS = 6  # with more groups than this, one column has the uses in all
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "p comes from permuting whole documents, and q allows for the number of words tested."
+    parser.epilog = (
+        "p comes from permuting documents or clusters, and q allows for the number of words tested."
+    )
     parser.add_argument("run", metavar="RUN")
     add_groups(parser)
     parser.add_argument(
@@ -85,7 +87,13 @@ def _as_json(
     study: "Study", tested: int, changes: Results[WordChange], usage: Results[Usage]
 ) -> dict[str, Any]:
     groups = [{"name": name, "documents": count} for name, count in study.groups.items()]
-    facts = {"by": study.by, "groups": groups, "tested": tested, "words": changes.records()}
+    facts = {
+        "by": study.by,
+        "cluster": study.cluster,
+        "groups": groups,
+        "tested": tested,
+        "words": changes.records(),
+    }
     return facts | ({"usage": usage.records()} if usage else {})
 
 
@@ -94,6 +102,8 @@ def _print_ranking(study: "Study", tested: list[WordChange], changes: list[WordC
     if len(sizes) > _NAMED_GROUPS + 1:
         sizes[_NAMED_GROUPS:] = [f"and {len(sizes) - _NAMED_GROUPS} more groups"]
     print(shown(f"Documents by {study.by}: {'; '.join(sizes)}"))
+    if study.cluster:
+        print(shown(f"Documents with the same {study.cluster} are permuted together"))
     if len(tested) > 1 and tested[0].q is not None:
         print(f"{sum((each.q or 1) < 0.05 for each in tested):,} of {len(tested):,} words differ at q < 0.05")
     apart = len(study.groups) <= _COUNT_COLUMNS

@@ -22,7 +22,8 @@ def add_where(parser: argparse.ArgumentParser) -> None:
         "--where",
         action="append",
         metavar="CONDITION",
-        help="use only these documents, as in 'year>=1945' or party=Whig,Democratic; may be repeated",
+        help="use only these documents, as in 'year>=1945', party=Whig,Democratic or 'file=1990-*'; "
+        "may be repeated",
     )
 
 
@@ -33,7 +34,10 @@ def add_groups(parser: argparse.ArgumentParser) -> None:
     )
     add_where(parser)
     parser.add_argument(
-        "--cluster", metavar="FIELD", help="resample documents with the same value, such as an author, as one"
+        "--cluster",
+        metavar="FIELD|none",
+        help="resample documents with the same value, such as an author, as one "
+        "(default: the coarsest field that is nested in the groups and leaves enough units)",
     )
     parser.add_argument("--level", type=float, help=f"of the intervals (default: {_LEVEL})")
     parser.add_argument(
@@ -42,10 +46,12 @@ def add_groups(parser: argparse.ArgumentParser) -> None:
 
 
 def open_study(args: argparse.Namespace, **running: Any) -> "Study":
+    from rsv_stream.store.fields import without_date_commas
     from rsv_stream.studies.study import Study
 
+    cuts = split_commas(map(without_date_commas, args.cuts or ()))
     options = {name: getattr(args, name) for name in ("by", "where", "cluster", "seed")}
-    return Study(args.run, cuts=split_commas(args.cuts or ()), level=_level(args), **options, **running)
+    return Study(args.run, cuts=cuts, level=_level(args), **options, **running)
 
 
 def _level(args: argparse.Namespace) -> float:

@@ -46,6 +46,10 @@ class ModelText:
                 yield SegmentDocuments(segment, edges, count - continued, fields, sources, continued)
                 count += len(stored.starts)
 
+    def fields(self) -> Iterator[list[dict[str, Any]]]:
+        """For each segment, the fields of the documents that begin in it."""
+        return (part.fields[part.continued :] for part in self.documents())
+
     def ranges(self, every: int = 1) -> FieldRanges:
         """What the fields hold, in all segments or in every so many."""
         segments = [(text, segment) for text in self.corpus.texts for segment in text.segments][::every]

@@ -31,7 +31,7 @@ def _words(value: Any) -> tuple[str, ...]:
 class ViewSettings:
     # fmt: off
     where: tuple[str, ...] | None = setting(None, _conditions, "CONDITION",
-        "count only documents such as 'year>=1945' or party=Whig,Democratic; all conditions must hold",
+        "count only documents such as 'year>=1945', party=Whig,Democratic or 'file=1990-*'; all must hold",
         group="method", repeated=True)
     dedupe: bool = setting(False, switch, "",
         "count a sentence of eight tokens or more only once", group="method")

@@ -1,20 +1,31 @@
-"""The values of documents' fields: how they are read, and which of them a corpus has."""
+"""The values of documents' fields: which are numbers, codes or dates, and which of them a corpus has."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
 from typing import Any, Self
 
 import orjson
 
 from rsv_stream.errors import RsvError
+from rsv_stream.messages import warn
 from rsv_stream.store.documents import StoredDocuments
 
 Value = int | float | str
 LISTED = 12  # a field with more values than this is described by its range
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_YEAR = re.compile(r"(?<!\w)[0-9]{4}(?![0-9])")
+_ISO_DATE = re.compile(
+    r"([0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-[0-3][0-9])?)?)(?:[T ]([0-9]{2}:[0-9:.]+)[^AaPp]*)?"
+)
+_DAY_AND_MONTH = re.compile(r"(?<![0-9:])([0-9]{1,2})[-./ ]+([0-9]{1,2})[-./, ]+[0-9]{4}")
+_COMMA_IN_DATE = re.compile(
+    r"(?i)\b((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?[a-z]*), ?(?=\d{4}\b)"
+)
 
 
 def fields_of(documents: StoredDocuments) -> list[dict[str, Any]]:
@@ -23,22 +34,151 @@ def fields_of(documents: StoredDocuments) -> list[dict[str, Any]]:
 
 
 def value_of(stored: Any) -> Value | None:
-    """A number, even if it was stored as text; or text; or None for a missing or empty value."""
+    """A number, text, or None for a missing or empty value.
+
+    Text becomes a number only if the number is written the same way, so `0731` and `1.10` stay codes.
+    """
     if isinstance(stored, bool | list | dict):
         return orjson.dumps(stored).decode()
     if isinstance(stored, float):
         return None if math.isnan(stored) else int(stored) if stored.is_integer() else stored
     if not isinstance(stored, str):
         return stored if isinstance(stored, int) else None
-    text = stored.strip()
-    if len(text) > 40 or not _NUMBER.fullmatch(text):
-        return text or None
-    return int(text) if text.lstrip("+-").isdigit() else value_of(float(text))
+    number = number_of(text := stored.strip())
+    return number if number is not None and str(number) == text else text or None
 
 
-def in_order(value: Value) -> tuple[bool, Value]:
+def number_of(value: Value) -> int | float | None:
+    """The number that a value stands for, however it is written."""
+    if not isinstance(value, str):
+        return value
+    if len(value) > 40 or not _NUMBER.fullmatch(value):
+        return None
+    number = int(value) if value.lstrip("+-").isdigit() else float(value)
+    return int(number) if number % 1 == 0 else number
+
+
+@lru_cache(maxsize=1 << 16)
+def date_of(value: Value, day_first: bool = False) -> str | None:
+    """A date in ISO form, as precise as the value: `2019`, `2019-03`, `2019-03-15` or with a time.
+
+    The year must have four digits. A time zone is ignored, so a document keeps the day that it names.
+    """
+    number = number_of(value)
+    text = str(value if number is None else number)
+    if iso := _ISO_DATE.fullmatch(text):
+        return "T".join(filter(None, iso.groups()))
+    if number is not None or len(text) > 60 or not (years := _YEAR.findall(text)):
+        return None
+    from dateutil.parser import parse
+
+    day_first = day_first and bool(_DAY_AND_MONTH.search(text))  # 2019/03/04 is in March everywhere
+    try:
+        # The parts that the text lacks come from the default, so they differ between the two.
+        first, second = (
+            parse(text, default=default, dayfirst=day_first, ignoretz=True).isoformat(timespec="seconds")
+            for default in (datetime(4, 1, 1), datetime(8, 3, 2, 1, 1, 1))
+        )
+    except (ValueError, OverflowError):
+        return None
+    date = first[: max(end for end in (0, 4, 7, 10, 16, 19) if first[:end] == second[:end])]
+    return date if len(date) > 4 and date[:4] in years else None
+
+
+def without_date_commas(text: str) -> str:
+    """For a list with commas between its values, of which `March 15, 2019` is one."""
+    return _COMMA_IN_DATE.sub(r"\1 ", text)
+
+
+def in_order(value: Value) -> tuple[bool, float, str]:
     """A sorting key: numbers, then text."""
-    return isinstance(value, str), value
+    number = number_of(value)
+    return number is None, number or 0, str(value)
+
+
+def _kind(value: Value) -> str:
+    if number_of(value) is not None:
+        return "year" if date_of(value) else "number"
+    if not date_of(value):
+        return "other" if re.search(r"\d", str(value)) else "word"
+    if not (found := _DAY_AND_MONTH.search(str(value))) or int(found[1]) == int(found[2]):
+        return "date"
+    return "day first" if int(found[1]) > 12 else "month first" if int(found[2]) > 12 else "swappable"
+
+
+@dataclass(frozen=True)
+class Column:
+    """The kinds of value that one field has, which decide its order. Those of two segments add up."""
+
+    name: str
+    kinds: Mapping[str, Value]  # with an example of each
+
+    @classmethod
+    def of(cls, name: str, values: Iterable[Value]) -> Self:
+        kinds: dict[str, Value] = {}
+        for value in (distinct := dict.fromkeys(values)):
+            kinds.setdefault(_kind(value), value)
+            if isinstance(value, str) and isinstance(twin := number_of(value), float) and twin in distinct:
+                kinds.setdefault("code", value)
+        return cls(name, kinds)
+
+    def __add__(self, other: "Column") -> "Column":
+        return Column(self.name, {**other.kinds, **self.kinds})
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.kinds.keys() & {"date", "day first", "month first", "swappable"})
+
+    @property
+    def unclear_dates(self) -> str | None:
+        """Why the day cannot be told from the month, if it cannot."""
+        days, months = self.kinds.get("day first"), self.kinds.get("month first")
+        if days and months:
+            return f"some dates have the day first ({days}) and some the month ({months})"
+        if "swappable" in self.kinds and not (days or months):
+            return f"day and month could be swapped in its dates, such as {self.kinds['swappable']}"
+        return None
+
+    @property
+    def why_unordered(self) -> str | None:
+        if self.kinds.keys() == {"word"} or "other" in self.kinds:
+            example = _short(self.kinds.get("other") or self.kinds["word"])
+            return f"{example!r} is neither a number nor a date with a four-digit year"
+        if self.has_dates and "number" in self.kinds:
+            return f"it has dates, and also numbers such as {self.kinds['number']}"
+        return self.unclear_dates
+
+    def refuse(self, cause: str | None) -> None:
+        if cause:
+            raise RsvError(
+                f"cannot compare the values of {self.name}: {cause}. "
+                "Write them as plain numbers, or as dates such as 2019-03-15"
+            )
+
+    def check_order(self) -> None:
+        self.refuse(self.why_unordered)
+        if code := self.kinds.get("code"):
+            warn(f"{self.name} is ordered as numbers, so {code} and {number_of(code)} count as the same")
+
+    def place(self, value: Value) -> Value | None:
+        """What a value is ordered by: a number or an ISO date. None for a word such as `unknown`."""
+        return date_of(value, "day first" in self.kinds) if self.has_dates else number_of(value)
+
+    def bound(self, typed: Value) -> Value:
+        """The place of a value that the user compares this field with."""
+        if self.has_dates and _kind(typed) == "swappable" and (self + Column.of("", [typed])).unclear_dates:
+            raise RsvError(f"day and month could be swapped in the date {typed}: write it like 2019-03-15")
+        if (place := self.place(typed)) is None:
+            kind = "date, such as 2019-03-15, 2019-03 or 2019" if self.has_dates else "number"
+            raise RsvError(f"{self.name} can be compared only with a {kind}, and not with {typed!r}")
+        return place
+
+
+def at_precision(place: Value, bound: Value) -> Any:
+    """A date is compared with a year, a month or a day by that much of it."""
+    if not (isinstance(place, str) and isinstance(bound, str)):
+        return place
+    return (place + "0000-01-01T00:00:00"[len(place) :])[: len(bound)]
 
 
 @dataclass
@@ -95,7 +235,8 @@ class FieldRanges:
         if name not in self.fields:
             raise RsvError(
                 f"no document has the field {name!r}. The fields are: {', '.join(sorted(self.fields))}. "
-                f"To keep a column of your files, train with --fields {name}"
+                f"To keep a column of CSV or JSON files, train with --fields {name}. "
+                "To add a table with a row for each file: rsv train -o RUN --metadata TABLE"
             )
         return self.fields[name]
 

@@ -3,20 +3,31 @@
 import csv
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from rsv_stream.errors import RsvError
+from rsv_stream.messages import warn
 from rsv_stream.sparse import Array
-from rsv_stream.store.documents import StoredDocuments
-from rsv_stream.store.fields import FieldRanges, Value, fields_of, value_of
+from rsv_stream.store.fields import (
+    Column,
+    FieldRanges,
+    Value,
+    at_precision,
+    date_of,
+    number_of,
+    value_of,
+    without_date_commas,
+)
+
+Documents = Sequence[Mapping[str, Any]]  # the fields of each
 
 _CONDITION = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|!=|==|=|<|>)\s*([^<>=\s].*?)\s*", re.DOTALL)
-_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?([T ].*)?")
-_DATE_START = re.compile(r"\d{4}(-\d\d){0,2}")
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -25,14 +36,18 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def compare(value: Value, relation: str, bound: Value) -> bool:
-    """Numbers compare as numbers and text as text. A date compares with a year, a month or a day."""
-    if isinstance(value, str) and _DATE.fullmatch(value) and _DATE_START.fullmatch(str(bound)):
-        bound = str(bound)
-        value = value[: len(bound)]
-    if relation == "=":
-        return value == bound
-    return isinstance(value, str) == isinstance(bound, str) and _ORDERS[relation](value, bound)
+@dataclass(frozen=True)
+class Survey:
+    """What a condition must know of its whole field to judge one value. Those of two segments add up."""
+
+    column: Column
+    spellings: frozenset[Value]  # the values that are the condition's, or the same numbers
+    present: bool  # some document has the field
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.column + other.column, self.spellings | other.spellings, self.present or other.present
+        )
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,7 @@ class Condition:
     field: str
     relation: str
     values: tuple[Value, ...]  # with = and !=, any of several
+    survey: Survey | None = None  # set by `fitted`
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -47,7 +63,8 @@ class Condition:
         if found:
             relation = found[2].replace("==", "=")
             quote = "'" if found[3][0] == found[3][-1] == "'" else '"'
-            typed = next(csv.reader([found[3]], skipinitialspace=True, quotechar=quote))
+            listed = found[3] if quote in found[3] else without_date_commas(found[3])
+            typed = next(csv.reader([listed], skipinitialspace=True, quotechar=quote))
             values = tuple(value for value in map(value_of, typed) if value is not None)
             joined = quote not in found[3] and re.search("[<>]|[=!]=", found[3])
             if values and not joined and (len(values) == 1 or relation not in _ORDERS):
@@ -57,18 +74,86 @@ class Condition:
             "quotes for the shell: --where 'year>=1945' --where party=Whig,Democratic"
         )
 
-    def holds(self, fields: Mapping[str, Any]) -> bool:
-        """A missing value is unequal to everything. Of a list, one item must match."""
-        stored = fields.get(self.field)
-        items = map(value_of, stored if isinstance(stored, list) else [stored])
-        found = any(self._matches(item, bound) for item in items if item is not None for bound in self.values)
-        return found != (self.relation == "!=")
+    def surveyed(self, documents: Documents) -> Survey:
+        items = (value_of(item) for fields in documents for item in self._items(fields))
+        values = dict.fromkeys(value for value in items if value is not None)
+        numbers = set(map(number_of, self.values)) - {None}
+        spellings = frozenset(each for each in values if each in self.values or number_of(each) in numbers)
+        needs_kinds = self.relation in _ORDERS or any(map(date_of, self.values))
+        return Survey(Column.of(self.field, values if needs_kinds else ()), spellings, bool(values))
 
-    def _matches(self, value: Value, bound: Value) -> bool:
+    def fitted(self, survey: Survey) -> Self:
+        """Ready to pick documents. Raises if the field's values cannot be compared as it asks."""
+        column, fitted = survey.column, replace(self, survey=survey)
+        if self.relation in _ORDERS and column.kinds:
+            column.check_order()
+            column.bound(self.values[0])
+            if word := column.kinds.get("word"):
+                warn(f"{self} leaves out the documents whose {self.field} is a word, such as {word!r}")
+        elif others := sorted(map(str, survey.spellings - fitted._spellings)):
+            warn(f"{self} does not match {', '.join(others[:5])}, which is written differently")
+        return fitted
+
+    def picks(self, documents: Documents) -> Array:
+        """A missing value is unequal to everything. Of a list, one item must match."""
+        known: dict[str, bool] = {}
+
+        def matches(item: Any) -> bool:
+            if (key := repr(item)) not in known:
+                known[key] = self._matches(item)
+            return known[key]
+
+        found = np.fromiter((any(map(matches, self._items(each))) for each in documents), bool)
+        return ~found if self.relation == "!=" else found
+
+    def _items(self, fields: Mapping[str, Any]) -> list[Any]:
+        stored = fields.get(self.field)
+        return stored if isinstance(stored, list) else [stored]
+
+    def _matches(self, item: Any) -> bool:
+        assert self.survey
+        if (value := value_of(item)) is None:
+            return False
         if self.relation in _ORDERS:
-            return compare(value, self.relation, bound)
-        by_last_parts = self.field == "file" and str(value).replace("\\", "/").endswith(f"/{bound}")
-        return by_last_parts or compare(value, "=", bound)
+            return self._compares(value, _ORDERS[self.relation])
+        if type(item) in (int, float) and value in map(number_of, self.values):
+            return True  # a stored number has no spelling
+        if value in self._spellings or any(self._fits(str(value), str(each)) for each in self.values):
+            return True
+        return self.survey.column.has_dates and self._compares(value, operator.eq)
+
+    def _compares(self, value: Value, relation: Callable[[Any, Any], bool]) -> bool:
+        assert self.survey
+        place = self.survey.column.place(value)
+        return place is not None and any(relation(at_precision(place, each), each) for each in self._bounds)
+
+    def _fits(self, text: str, typed: str) -> bool:
+        """`*` and `?` make a pattern. A file is matched by the last parts of its path, part by part."""
+        parts, wanted = [text], [typed]
+        if self.field == "file":
+            parts, wanted = text.replace("\\", "/").split("/"), typed.removeprefix("./").split("/")
+        return len(parts) >= len(wanted) and all(
+            part == pattern or (("*" in pattern or "?" in pattern) and fnmatchcase(part, pattern))
+            for part, pattern in zip(parts[-len(wanted) :], wanted, strict=True)
+        )
+
+    @cached_property
+    def _spellings(self) -> set[Value]:
+        """The values as typed. A plain number that no document spells so, such as 3, stands for 03 or 3.0."""
+        assert self.survey
+        absent = set(self.values) - self.survey.spellings
+        return {*self.values, *(each for each in self.survey.spellings if number_of(each) in absent)}
+
+    @cached_property
+    def _bounds(self) -> list[Value]:
+        assert self.survey
+        column, typed = self.survey.column, list(self.values)
+        if self.relation not in _ORDERS:
+            typed = [each for each in typed if date_of(each)]
+            if column.unclear_dates:  # a year, or a date as the documents write it, is still clear
+                typed = [each for each in typed if isinstance(each, int) or each not in self.survey.spellings]
+                column.refuse(column.unclear_dates if any(isinstance(each, str) for each in typed) else None)
+        return [column.bound(each) for each in typed]
 
     def __str__(self) -> str:
         values = (str(value).replace('"', '""') for value in self.values)
@@ -93,12 +178,25 @@ class Where:
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
 
-    def holds(self, fields: Mapping[str, Any]) -> bool:
-        return all(condition.holds(fields) for condition in self.conditions)
+    def surveyed(self, documents: Documents) -> list[Survey]:
+        return [condition.surveyed(documents) for condition in self.conditions]
 
-    def picks(self, documents: StoredDocuments) -> Array:
+    def fitted(self, surveys: Iterable[list[Survey]]) -> "Where":
+        """Ready to pick documents, given what `surveyed` found in each segment of the corpus."""
+        whole = [sum(rest, first) for first, *rest in zip(*surveys, strict=True)]
+        return Where(tuple(map(Condition.fitted, self.conditions, whole)))
+
+    @property
+    def lacks_a_field(self) -> bool:
+        """Whether, once fitted, it names a field that no document has."""
+        return not all(each.survey and each.survey.present for each in self.conditions)
+
+    def picks(self, documents: Documents) -> Array:
         """A boolean for each document."""
-        return np.fromiter(map(self.holds, fields_of(documents)), bool, len(documents.sources))
+        picked = np.ones(len(documents), bool)
+        for condition in self.conditions:
+            picked &= condition.picks(documents)
+        return picked
 
     def check(self, ranges: FieldRanges, picked: int) -> None:
         """Refuse an unknown field or an empty choice. `ranges` is of all documents, picked or not."""

@@ -118,7 +118,7 @@ class Measures:
             if (np.bincount(placed[word].groups, minlength=len(large))[large] < FEWEST).any()
         }
         kept = [[word for word in each if word not in rare] for each in lists]
-        cause = f"in fewer than {FEWEST} documents{' of some group' * (len(large) > 1)}"
+        cause = f"in fewer than {FEWEST} {self.reader.units.noun}{' of some group' * (len(large) > 1)}"
         for given, left in zip(lists, kept, strict=True):
             if len(left) < min(fewest, len(given)):
                 raise RsvError(

@@ -39,7 +39,7 @@ def rank_words(
         for done, more in pairwise(_ROUNDS):
             # Many small p get a small q as they are. A few must be known more exactly to get theirs.
             open_words = [word for word, each in changes.items() if (each.p or 1) <= ENOUGH / (done + 1)]
-            budget = _BUDGET * max(len(changes), 10)
+            budget = _BUDGET * max(len(changes), 200)
             if not open_words or len(open_words) * more > budget:
                 break
             changes |= _round(tasks, reader, measure, open_words, more)

@@ -21,7 +21,7 @@ from rsv_stream.studies.groups import group_documents
 from rsv_stream.studies.results import Results
 from rsv_stream.studies.rows import Association, Example, Neighbor, Position, Similarity, Usage, WordChange
 from rsv_stream.studies.sentences import typical_sentences
-from rsv_stream.studies.units import FEWEST, deal
+from rsv_stream.studies.units import FEWEST, Units, make_units
 
 if TYPE_CHECKING:
     from rsv_stream.studies.measures import Measures
@@ -50,6 +50,8 @@ class Study:
         Conditions that pick documents, such as `"year>=1945"`.
     cluster
         A field, such as the author. Documents with the same value are permuted and resampled together.
+        By default it is the coarsest field that is nested in the groups and leaves enough units.
+        `"none"` takes every document as independent.
     level
         How often an interval should hold the true value.
     seed
@@ -88,18 +90,23 @@ class Study:
         running = {"workers": workers, "memory": memory, "scheduler": scheduler, "progress": progress}
         self._settings = Settings.of({**running, "quiet": quiet, "seed": seed, "limits": limits or Limits()})
         self.model = run if isinstance(run, Model) else load(run)
-        self.by, self.cluster, self.level, self._where = by, cluster, level, Where.parse(where)
+        self.by, self._cluster, self.level, self._where = by, cluster, level, Where.parse(where)
         self._text = ModelText(stored_model(self.model))
         if isinstance(cuts, str) or not isinstance(cuts, Iterable):
             cuts = [] if cuts is None else [cuts]
-        self._groups = group_documents(self._text, self._where, by, map(str, cuts), cluster)
+        self._groups = group_documents(self._text, self._where, by, map(str, cuts))
         #: The number of documents in each group, in order.
         self.groups = dict(zip(self._groups.names, self._groups.documents, strict=True))
-        #: Whether the groups are periods, or the values of a number.
+        #: Whether the groups are periods, numbers or dates.
         self.ordered = self._groups.ordered
 
     def __repr__(self) -> str:
         return f"<Study of {self._title}: {sum(self.groups.values()):,} documents>"
+
+    @property
+    def cluster(self) -> str | None:
+        """The field whose documents are resampled together, whether it was named or chosen."""
+        return self._units.cluster
 
     def change(
         self, words: Words | None = None, *, top: int | None = 20, min_count: int = 50, among: int = 20_000
@@ -136,7 +143,7 @@ class Study:
         reader = self._reader
         with with_notebook_bar(self._settings) as settings:
             found = rank_words(reader, asked, self._groups.names, min_count, self.level, settings)
-        needs = f"{FEWEST} or more documents in each of two groups"
+        needs = f"{FEWEST} or more {self._units.noun} in each of two groups"
         if words is None and not found:
             raise RsvError(
                 f"too few documents or uses to compare: no word has {min_count} uses and is in {needs}. "
@@ -322,11 +329,11 @@ class Study:
         return self._known(known or given)
 
     def _warn_if_hopeless(self, found: list[WordChange]) -> None:
-        splits = self._reader.units.splits()
-        if self._reader.units.independent and splits < 20 * len(found):
+        splits = self._units.splits()
+        if self._units.independent and splits < 20 * len(found):
             warn(
-                f"too few documents for a strong test: they can be split in only {splits:,} ways, so no p is "
-                f"much below {1 / splits:.2g}, and q is small only if many words have changed"
+                f"too few {self._units.noun} for a strong test: they can be split in only {splits:,} ways, "
+                f"so no p is much below {1 / splits:.2g}, and q is small only if many words have changed"
             )
 
     @property
@@ -342,13 +349,15 @@ class Study:
         return ContextTable.of(self.model)
 
     @cached_property
+    def _units(self) -> Units:
+        most, seed = self._settings.limits.study_units, self._settings.seed
+        return make_units(self._text, self._groups, self._cluster, most, seed)
+
+    @cached_property
     def _reader(self) -> "UseReader":
         from rsv_stream.studies.uses import UseReader
 
-        units = deal(
-            self._text, self._groups, self.cluster, self._settings.limits.study_units, self._settings.seed
-        )
-        return UseReader(self._text.run, self._table, units, self._settings.limits.study_bytes)
+        return UseReader(self._text.run, self._table, self._units, self._settings.limits.study_bytes)
 
     @cached_property
     def _measures(self) -> "Measures":
@@ -391,6 +400,7 @@ def change(
     *,
     cuts: Value | Iterable[Value] | None = None,
     where: Words | None = None,
+    cluster: str | None = None,
     words: Words | None = None,
     top: int | None = 20,
 ) -> Results[WordChange]:
@@ -398,7 +408,7 @@ def change(
 
     Parameters
     ----------
-    run, by, cuts, where
+    run, by, cuts, where, cluster
         As for `Study`, which has more options.
     words, top
         As for `Study.change`.
@@ -412,7 +422,7 @@ def change(
     >>> import rsv_stream
     >>> rsv_stream.change("speeches.zarr", "year", cuts=[1915])[0].word
     """
-    return Study(run, by=by, cuts=cuts, where=where).change(words, top=top)
+    return Study(run, by=by, cuts=cuts, where=where, cluster=cluster).change(words, top=top)
 
 
 def _check_counts(least: int = 1, **counts: int) -> None:

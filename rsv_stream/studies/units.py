@@ -1,4 +1,4 @@
-"""What is permuted and resampled: whole documents, dealt into bundles where there are very many."""
+"""What is permuted and resampled: documents, or all that share a speaker, in bundles if there are many."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,12 @@ import numpy as np
 from rsv_stream.messages import warn
 from rsv_stream.model.text import ModelText
 from rsv_stream.sparse import Array
+from rsv_stream.store.fields import value_of
 from rsv_stream.studies.groups import Groups
 
 FEWEST = 4  # units of a group that must hold a word
+_PLENTY = 8  # units of a group, asked of a field that may be nested only by its nature, as years in periods
+_NESTED, _PARTLY_NESTED = 0.8, 0.5  # see `_nesting`
 _SMALL_GROUP = 16  # a group keeps at least a sixteenth of the units that the whole corpus may have
 _PASSAGE = 500  # tokens
 
@@ -28,8 +31,14 @@ class Spans(NamedTuple):
 class Units:
     spans: list[Spans]
     groups: Array  # of each unit
-    sizes: Array  # the documents in each unit
+    sizes: Array  # the documents or clusters in each unit
     independent: bool  # False: passages stand in for too few documents, so nothing can be tested
+    cluster: str | None = None  # the field whose documents stay together
+
+    @property
+    def noun(self) -> str:
+        """What a message calls the units."""
+        return _noun(self.cluster if self.independent else None)
 
     def splits(self) -> int:
         """In how many ways the units can be divided into groups of these sizes."""
@@ -38,10 +47,115 @@ class Units:
         return math.factorial(sum(sizes)) // math.prod(map(math.factorial, alike))
 
 
-def deal(text: ModelText, groups: Groups, cluster: str | None, most: int, seed: int) -> Units:
+class _Clusters(NamedTuple):
+    """The documents that share a value of one field. A document without a value is alone."""
+
+    field: str | None
+    of_document: Array
+    counts: Array  # of clusters in each group; one that lies in two groups counts in both
+    values: int
+    even_count: float  # so many clusters of one size would be as informative
+    nesting: float
+
+
+def _clusters(field: str | None, values: Array, groups: Groups) -> _Clusters:
+    """`values` has a hash of each document's value, or 0."""
+    inside = groups.of_document >= 0
+    known = inside & (values != 0)
+    _, firsts, numbers = np.unique(values[known], return_index=True, return_inverse=True)
+    of_document = np.arange(len(values))
+    of_document[known] = np.flatnonzero(known)[firsts][numbers]  # each is named after its first document
+    width = len(groups.names)
+    cells, sizes = np.unique(of_document[inside] * width + groups.of_document[inside], return_counts=True)
+    even_count = float(sizes.sum() ** 2 / max(1, sizes @ sizes))
+    nesting = _nesting(cells // width, sizes, np.array(groups.documents)) if width > 1 else 1.0
+    counts = np.bincount(cells % width, minlength=width)
+    return _Clusters(field, of_document, counts, len(firsts), even_count, nesting)
+
+
+def _nesting(clusters: Array, sizes: Array, group_sizes: Array) -> float:
+    """The intraclass correlation of the group: 1 if each cluster lies in one group, and 0 by chance.
+
+    `clusters` and `sizes` have an entry for each cluster's share of a group.
+    """
+    totals, squares = np.bincount(clusters, sizes), np.bincount(clusters, sizes**2.0)
+    totals, squares = totals[totals > 1], squares[totals > 1]
+    if not len(totals):
+        return 0.0
+    within = (totals - squares / totals).sum() / (totals - 1).sum()
+    return float(1 - within / (1 - ((group_sizes / group_sizes.sum()) ** 2).sum()))
+
+
+def _hashed_fields(text: ModelText, count: int, only: str | None) -> dict[str, Array]:
+    """Hashes take eight bytes for a document, however long its values are."""
+    hashes: dict[str, Array] = {}
+    start = 0
+    for documents in text.fields():
+        for name in [only] if only else {name for fields in documents for name in fields}:
+            if name not in hashes:
+                hashes[name] = np.zeros(count, np.int64)
+            values = (value_of(fields.get(name)) for fields in documents)
+            hashes[name][start : start + len(documents)] = [0 if v is None else hash(str(v)) for v in values]
+        start += len(documents)
+    return hashes
+
+
+def _choose_clusters(text: ModelText, groups: Groups, cluster: str | None) -> _Clusters:
+    """By the field that was named, by none, or by the coarsest nested field that leaves enough units."""
+    count = len(groups.of_document)
+    alone = _clusters(None, np.zeros(count, np.int64), groups)
+    if cluster == "none":
+        return alone
+    hashes = _hashed_fields(text, count, cluster)
+    if cluster:
+        if not hashes[cluster].any():
+            text.ranges().need(cluster)
+        return _clusters(cluster, hashes[cluster], groups)
+    documents = alone.counts.sum()
+    fields = (_clusters(name, hashes.pop(name), groups) for name in sorted(hashes))
+    nested = [each for each in fields if each.nesting >= _PARTLY_NESTED and each.counts.sum() < documents]
+    # A field that joins only a few documents must not win over one that joins many but is less well nested.
+    nested.sort(key=lambda c: (2 * c.counts.sum() > documents, c.nesting < _NESTED, c.counts.sum()))
+    chosen = next((each for each in nested if _leaves_enough(each, alone, groups)), alone)
+    if _testable(alone.counts) and 2 * chosen.counts.sum() > documents:
+        for each in nested:
+            divides_groups = 1 < len(groups.names) < each.values and each.nesting >= _NESTED
+            if divides_groups and each.field != groups.by and not _leaves_enough(each, alone, groups):
+                if not groups.periods and each.field != "file":
+                    chosen = each  # no test is better than one that takes a few speakers for many documents
+                else:
+                    warn(
+                        f"there are too few values of {each.field} to resample them, so a difference may be "
+                        f"due to one {each.field} and not to its group"
+                    )
+                break
+    if chosen.field:
+        warn(
+            f"documents with the same {chosen.field} are not independent, so they are resampled together "
+            f"({chosen.counts.sum():,} units). --cluster names another field, or none"
+        )
+    return chosen
+
+
+def _leaves_enough(clusters: _Clusters, alone: _Clusters, groups: Groups) -> bool:
+    if len(groups.names) == 1:  # every field is nested in a single group
+        return clusters.even_count >= _PLENTY
+    if not groups.periods:
+        return _testable(clusters.counts)
+    least = _PLENTY if clusters.field in (groups.by, "file") else FEWEST
+    return _testable(clusters.counts) and bool((clusters.counts >= least)[alone.counts >= FEWEST].all())
+
+
+def _testable(counts: Array) -> bool:
+    return int(np.count_nonzero(counts >= FEWEST)) >= min(2, len(counts))
+
+
+def make_units(text: ModelText, groups: Groups, cluster: str | None, most: int, seed: int) -> Units:
+    """About `most` units at most: beyond that, those of a group are bundled at random."""
     members = [groups.of_document == group for group in range(len(groups.names))]
-    counts = np.array([len(np.unique(groups.clusters[each])) for each in members])
-    independent = _enough(groups, counts, f"values of {cluster}" if cluster else "documents")
+    clusters = _choose_clusters(text, groups, cluster)
+    counts, independent = clusters.counts, _testable(clusters.counts)
+    _warn_of_small_groups(groups, clusters)
     keys, edges, documents = [], [], []
     for part in text.documents():
         cut, numbers = (part.edges, np.arange(len(part.fields))) if independent else _passages(part.edges)
@@ -49,7 +163,7 @@ def deal(text: ModelText, groups: Groups, cluster: str | None, most: int, seed: 
         edges.append(cut)
         documents.append(part.first + numbers)
     of_span = np.concatenate(documents)
-    items = groups.clusters[of_span] if independent else np.arange(len(of_span))
+    items = clusters.of_document[of_span] if independent else np.arange(len(of_span))
     size = -(-(counts.sum() if independent else np.count_nonzero(groups.of_document[of_span] >= 0)) // most)
     units, rng = np.full(len(of_span), -1, np.int32), np.random.default_rng(seed)
     sizes: list[Array] = []
@@ -63,7 +177,7 @@ def deal(text: ModelText, groups: Groups, cluster: str | None, most: int, seed: 
     parts = np.split(units, np.cumsum([len(each) for each in documents])[:-1])
     spans = [Spans(*each) for each in zip(keys, edges, parts, strict=True) if (each[2] >= 0).any()]
     of_unit = np.repeat(np.arange(len(sizes)), [len(each) for each in sizes])
-    return Units(spans, of_unit, np.concatenate(sizes), independent)
+    return Units(spans, of_unit, np.concatenate(sizes), independent, clusters.field)
 
 
 def _passages(edges: Array) -> tuple[Array, Array]:
@@ -72,17 +186,23 @@ def _passages(edges: Array) -> tuple[Array, Array]:
     return cut, np.searchsorted(edges, cut[:-1], "right") - 1
 
 
-def _enough(groups: Groups, counts: Array, noun: str) -> bool:
+def _noun(cluster: str | None) -> str:
+    return f"values of {cluster}" if cluster else "documents"
+
+
+def _warn_of_small_groups(groups: Groups, clusters: _Clusters) -> None:
+    counts, noun = clusters.counts, _noun(clusters.field)
     few = [f"{groups.names[group]} has {counts[group]}" for group in np.flatnonzero(counts < FEWEST)]
     listed = ", ".join(few[:5]) + ", ..." * (len(few) > 5) if len(counts) > 1 else f"there are {counts[0]}"
-    if len(counts) - len(few) >= min(2, len(counts)):
-        if few:
-            warn(f"groups with fewer than {FEWEST} {noun} get no estimates: {listed}")
-        return True
-    way_out = "join values with --cuts, or " * (groups.ordered and len(counts) > 2)
-    warn(
-        f"too few documents for a test or an interval, so there are none: a group needs {FEWEST} {noun}, and "
-        f"{listed}. To get them, {way_out}train on more documents (--document paragraph or line divides a "
-        "plain text file)"
-    )
-    return False
+    if not _testable(counts):
+        way_out = "join values with --cuts, or " * (groups.ordered and len(counts) > 2) + (
+            f"give --cluster none if documents with the same {clusters.field} are independent"
+            if clusters.field
+            else "train on more documents (--document paragraph or line divides a plain text file)"
+        )
+        warn(
+            f"too few {noun} for a test or an interval, so there are none: a group needs {FEWEST} {noun}, "
+            f"and {listed}. To get them, {way_out}"
+        )
+    elif few:
+        warn(f"groups with fewer than {FEWEST} {noun} get no estimates: {listed}")

@@ -29,6 +29,6 @@ def test_many_groups_are_counted_and_not_all_named(folder, rsv):
 
 
 def test_the_page_names_a_sentences_file_without_the_local_folder(folder):
-    study = rsv_stream.Study(folder / "run", by="file", cuts=f"{folder}/texts.zip/texts/10.txt", quiet=True)
+    study = rsv_stream.Study(folder / "run", by="file", quiet=True)
     study.write_page(folder / "page.html", study.change("bank"))
     assert "<cite>texts.zip, file texts/1" in (folder / "page.html").read_text()

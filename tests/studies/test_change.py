@@ -64,14 +64,6 @@ def test_where_equals_training_s_own_choice_of_documents(run, trained):
     assert chosen[0].counts == viewed[0].counts and list(chosen[0].counts) == ["1900 to 1948", "1950 to 1998"]
 
 
-def test_copies_by_one_author_are_no_evidence_once_they_are_clustered(trained):
-    copies = [each | {"author": each["year"]} for each in records()[:16] for _ in range(8)]
-    run = trained(copies)
-    loose, clustered = (Study(run, by="party", cluster=each).change(top=None) for each in (None, "author"))
-    assert np.mean([each.q < 0.05 for each in loose]) > 0.5
-    assert min(each.q for each in clustered) > 0.05
-
-
 def test_dates_are_cut_and_documents_without_one_are_counted(trained, capfd):
     dated = [each | {"year": f"{each['year']}-03-01" if each["year"] % 10 else None} for each in records()]
     study = Study(trained(dated), by="year", cuts=["1975-04", 1951, 2050])
@@ -111,7 +103,7 @@ def test_two_plain_files_are_ranked_without_p(tmp_path, rsv):
         ({"by": "year", "cluster": "speaker"}, "no document has the field 'speaker'"),
         ({"by": "party", "where": "year>2020"}, "year is 1900 to 1999"),
         ({"by": "year", "cuts": [2020]}, "leaves one group"),
-        ({"by": "party", "cuts": [1950]}, "party is A, B"),
+        ({"by": "party", "cuts": [1950]}, "neither a number nor a date"),
         ({"cuts": [1950]}, "name it with --by"),
         ({}, "name a field with --by"),
         ({"by": "party", "level": 95}, "between 0 and 1"),

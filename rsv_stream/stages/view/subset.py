@@ -29,20 +29,22 @@ from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.documents import StoredDocuments
 from rsv_stream.store.fields import FieldRanges, fields_of, value_of
 from rsv_stream.store.run import Record, Run
-from rsv_stream.store.where import Where
+from rsv_stream.store.where import Survey, Where
 
 _LABEL = "picking documents"
+_RULES = 2  # of comparing values: a subset that was picked by earlier rules is not reused
 _NOTHING = Segment(np.empty(0, np.uint32), np.empty(0, np.uint8), np.empty(0, np.int64))
 
 
 def _subset(job: Job, part: str, parts: Parts) -> Record:
     where, segments = Where.parse(job.settings.where), text_segments(parts.corpus)
     step = rewriting_step(_LABEL, job.settings.limits, [each.segment.length for each in segments])
+    where = where.fitted(job.tasks.map(partial(_surveyed, job.run, where), segments, step.alone()))
     lasts = job.tasks.map(partial(_picks_last, job.run, where), segments, step.alone())
     carried = accumulate(lasts[:-1], lambda before, last: before if last is None else last, initial=False)
     corpus, notes = rewrite(job, part, parts.corpus, partial(_picked, where), list(map(bool, carried)), step)
     picked = sum(source.documents for source in corpus.sources)
-    if not picked or _named(where).difference(*(each["fields"] for each in notes)):
+    if not picked or where.lacks_a_field:
         ranges = job.tasks.fold(partial(_ranges, job.run), segments, operator.add, step.alone())
         where.check(ranges, picked)
     if not corpus.tokens:
@@ -64,18 +66,21 @@ def _named(where: Where) -> set[str]:
     return {condition.field for condition in where.conditions}
 
 
+def _surveyed(run: Run, where: Where, old: TextSegment) -> list[Survey]:
+    return where.surveyed(fields_of(old.documents(run)))
+
+
 def _picks_last(run: Run, where: Where, old: TextSegment) -> bool | None:
     """Whether the segment's last document counts, since it may go on in the next. None if none begins."""
-    documents = old.documents(run)
-    last = StoredDocuments(documents.starts[-1:], documents.sources[-1:], documents.fields[-1:])
-    return bool(where.picks(last)[0]) if last.sources else None
+    last = fields_of(old.documents(run))[-1:]
+    return bool(where.picks(last)[0]) if last else None
 
 
 def _picked(where: Where, run: Run, old: TextSegment, carried: bool) -> Rewritten:
     """`carried` tells whether the document that began before this segment counts."""
     documents = old.documents(run)
-    picks = where.picks(documents)
-    notes = {"documents": len(picks), "fields": _present(_named(where), fields_of(documents))}
+    picks = where.picks(fields := fields_of(documents))
+    notes = {"documents": len(picks), "fields": _present(_named(where), fields)}
     kept = StoredDocuments(
         documents.starts[picks],
         list(compress(documents.sources, picks)),
@@ -101,7 +106,7 @@ def _report(job: Job, parts: Parts) -> None:
     record = parts.record("subset")
     picked = record["picked"]
     for name, files in record["lacking"].items():
-        hint = f"A column of a table or of JSON is kept only with --fields {name}"
+        hint = f"Keep a column of CSV or JSON files with --fields {name}, or add a table with --metadata"
         warn(f"--where names {name!r}, which no document of {files} has. {hint}")
     job.say(f"{picked['documents']:,} of {picked['of']:,} documents have {Where.parse(job.settings.where)}")
 
@@ -116,7 +121,7 @@ SUBSET = Stage(
     steps=lambda settings, sizes: [(rewriting_step(_LABEL, settings.limits), sizes.blocks)],
     cost=lambda _, sizes: rewriting_cost(sizes),
     applies=lambda settings: bool(settings.where),
-    identity=lambda _, parts: [text_identity(parts, "subset")],
+    identity=lambda _, parts: [text_identity(parts, "subset"), _RULES],
     check=_report,
     describe=lambda record: {"picked": record["picked"]},
 )
