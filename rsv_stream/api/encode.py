@@ -13,10 +13,10 @@ from rsv_stream.encoding.parts import read_parts, scratch_beside
 from rsv_stream.encoding.tasks import encode_corpus, worker_limit
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import inform
-from rsv_stream.model.exports.targets import whole_file
 from rsv_stream.model.model import load, stored_model
 from rsv_stream.model.sentences import reading_settings
 from rsv_stream.notebook import with_notebook_bar
+from rsv_stream.outputs import output_file
 from rsv_stream.remote import redact
 from rsv_stream.runtime.executor import executor
 from rsv_stream.settings.download import DownloadKeywords
@@ -82,7 +82,7 @@ def encode(
         raise RsvError(f"{redact(target)} is part of the corpus: name another file for the vectors")
     with (
         with_notebook_bar(reading) as reading,
-        whole_file(target) as stream,
+        output_file(target) as stream,
         executor(reading, worker_limit(model, reading)) as tasks,
         scratch_beside(target, tasks, inputs.sources) as scratch,
     ):

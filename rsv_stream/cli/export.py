@@ -18,8 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the format (default: by the ending .txt or .vec for word2vec, .bin, .npz or .parquet)",
     )
     parser.add_argument("--half", action="store_true", help="write float16, in npz, parquet and model2vec")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace a file that is not an earlier export"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     to = choose_format(args.file, args.to, args.half)
-    open_source(args).export(args.file, to, half=args.half)
+    open_source(args).export(args.file, to, half=args.half, overwrite=args.overwrite)

@@ -18,7 +18,9 @@ def open_vectors(path: str | os.PathLike[str]) -> WordVectors:
         return load(name)
     from rsv_stream.model.reading import read_vectors  # a run has no need of the corpus readers' imports
 
-    return read_vectors(name)
+    vectors = read_vectors(name)
+    vectors._file = name
+    return vectors
 
 
 def names_run(name: str) -> bool:

@@ -206,6 +206,9 @@ class Model(WordVectors):
             tokenised=self._stored.plain_format == "tokens",
         )
 
+    def _inputs(self) -> list[str]:
+        return self._stored.inputs()
+
     def _chunks(self) -> Iterator[Floats]:
         if "vectors" in vars(self):
             return super()._chunks()

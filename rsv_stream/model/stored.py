@@ -13,6 +13,7 @@ from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings.recorded import completed
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError, StoredArray
+from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.counts import StoredCounts
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Record, Run
@@ -66,6 +67,14 @@ class StoredModel:
     @cached_property
     def context_factors(self) -> Array:
         return self.read("context_factors")
+
+    def inputs(self) -> list[str]:
+        """The names of the files that the run was made from, which no output may replace."""
+        settings = self.record["settings"]
+        names = [settings.get(name) for name in ("start_from", "vocabulary", "phrases", "metadata")]
+        if (part := self.run.root().get("corpus")) and (corpus := self.run.record(part)):
+            names += [source.name for text in StoredCorpus.of(corpus).texts for source in text.sources]
+        return [name for name in names if isinstance(name, str)]
 
     def context_vector(self, row: int | None) -> Array | None:
         """A word's direction as a context, if the model adds one to its vector."""

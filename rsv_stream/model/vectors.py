@@ -25,6 +25,7 @@ class WordVectors:
     """Row i of `vectors` belongs to `words[i]`. Frequent words come first."""
 
     _scans_left = 16
+    _file: str | None = None  # the file that they were read from
     token_rules: int = 1  # for vectors that version 0.2.0 pickled
     language: str | None = None
 
@@ -255,7 +256,14 @@ class WordVectors:
         keyed.add_vectors(self.words, self.vectors)
         return keyed
 
-    def export(self, path: str | os.PathLike[str], to: str | None = None, *, half: bool = False) -> None:
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        to: str | None = None,
+        *,
+        half: bool = False,
+        overwrite: bool = False,
+    ) -> None:
         """Write a file or folder for other programs, whole or not at all.
 
         Parameters
@@ -266,6 +274,8 @@ class WordVectors:
             A format of ``rsv export``, such as ``"fasttext"``. By default the name's ending tells it.
         half : bool
             Write float16, in the formats that have it.
+        overwrite : bool
+            Replace a file that is not an earlier export, or that the vectors were made from.
 
         Examples
         --------
@@ -273,10 +283,15 @@ class WordVectors:
         """
         from rsv_stream.model.exports.export import export  # queries have no need of its imports
 
-        export(self._contents(), os.fspath(path), to, half)
+        export(self._contents(), os.fspath(path), to, half, overwrite)
 
     def _contents(self) -> Contents:
-        return Contents(self.words, self.dim, self.unknown, self._chunks, Spelling.of(vars(self)))
+        return Contents(
+            self.words, self.dim, self.unknown, self._chunks, Spelling.of(vars(self)), self._inputs
+        )
+
+    def _inputs(self) -> list[str]:
+        return [self._file] if self._file else []
 
     def _chunks(self) -> Iterator[Floats]:
         step = max(1, _VALUES_AT_ONCE // self.dim)

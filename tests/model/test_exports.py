@@ -167,7 +167,7 @@ def test_a_full_disk_leaves_nothing(run, tmp_path, monkeypatch):
 def test_nothing_is_written_into_a_run(run, tmp_path, target, to):
     (tmp_path / "link").symlink_to(run)
     before = sorted(run.rglob("*"))
-    with pytest.raises(RsvError, match="export to a place outside it"):
+    with pytest.raises(RsvError, match="a place outside it"):
         load(run).export(tmp_path / target, to)
     assert sorted(run.rglob("*")) == before
 

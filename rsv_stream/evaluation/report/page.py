@@ -14,8 +14,8 @@ from rsv_stream.evaluation.report.facts import Facts, read_facts
 from rsv_stream.evaluation.report.neighbours import search_data
 from rsv_stream.markup import asset, document, script_data, text
 from rsv_stream.model.card import example_words
-from rsv_stream.model.exports.targets import whole_file
 from rsv_stream.model.model import load
+from rsv_stream.outputs import output_file
 from rsv_stream.settings import Settings, flag
 from rsv_stream.store.run import Record
 
@@ -41,7 +41,7 @@ def write_report(
     if analogy:
         findings += quality.of_analogies(model, read_analogies(*analogy))
     advice = "" if similarity or analogy else _NO_TEST_SETS
-    with whole_file(os.fspath(target)) as stream:
+    with output_file(os.fspath(target)) as stream:
         stream.write(_page(facts, _definitions(findings) + advice).encode())
 
 

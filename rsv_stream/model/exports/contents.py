@@ -26,6 +26,7 @@ class Contents:
     unknown: Array
     chunks: Callable[[], Iterable[Array]]
     spelling: Spelling
+    inputs: Callable[[], list[str]]  # the files that the vectors were made from
     frequencies: Array | None = None
     counts: Callable[[], CountBlocks] | None = None
     ngrams: Callable[[], tuple[Array, Array]] | None = None  # their rising hashes, and their vectors

@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from rsv_stream import remote
 from rsv_stream.errors import RsvError
+from rsv_stream.outputs import STANDARD_OUTPUT
 
 FORMATS = (
     *("word2vec", "word2vec-binary", "glove", "fasttext", "spacy", "model2vec"),
@@ -12,7 +13,6 @@ FORMATS = (
 FOLDERS = ("spacy", "model2vec", "projector")
 WITH_HALF_PRECISION = ("npz", "parquet", "model2vec")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-STANDARD_OUTPUT = "-"
 
 _BY_SUFFIX = {
     ".txt": "word2vec",

@@ -6,7 +6,7 @@ from string import Template
 from typing import NamedTuple
 
 from rsv_stream.markup import asset, document, text
-from rsv_stream.model.exports.targets import whole_file
+from rsv_stream.outputs import output_file
 from rsv_stream.studies.page.chart import chart
 from rsv_stream.studies.results import Results, figure, interval
 from rsv_stream.studies.rows import Example, Usage, WordChange
@@ -44,7 +44,7 @@ def write_page(target: str, about: About, changes: Results[WordChange], usage: S
         sections="\n".join(sections),
         version=VERSION,
     )
-    with whole_file(target) as stream:
+    with output_file(target) as stream:
         stream.write(document(title, asset(__package__, "page.css"), body).encode())
 
 
