@@ -8,6 +8,7 @@ and so does every existing file where there are no such attributes: at a URL, or
 import errno
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -24,6 +25,7 @@ Location = str | os.PathLike[str]
 
 STANDARD_OUTPUT = "-"
 _MARK = "user.rsv-stream.output"
+_FORMULA = re.compile(r"""['"]*[=+\-@].""")  # a spreadsheet drops opening quotes
 _RUN_RECORD, _RUN_FORMAT = "zarr.json", b'"format": "rsv-stream"'
 
 
@@ -233,3 +235,13 @@ def _explained(target: str) -> Iterator[None]:
             raise
         cause = getattr(error, "strerror", None) or remote.explained(error, target)
         raise RsvError(f"cannot write {remote.redact(target)} ({cause}), so it is left as it was") from None
+
+
+def as_cell(word: str) -> str:
+    """A word for a table, with an apostrophe in front if a spreadsheet would take it for a formula."""
+    return f"'{word}" if _FORMULA.match(word) else word
+
+
+def from_cell(cell: str) -> str:
+    """The word that `as_cell` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
