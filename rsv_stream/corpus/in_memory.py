@@ -124,9 +124,13 @@ def _documents(
                 report(f"item {number} of the corpus is not text: {error}", settings, notes)
                 continue
         if isinstance(item, str):
-            yield unwrap_string(item) if unwraps else item
+            yield unwrap_string(item, settings.token_rules) if unwraps else item
         elif isinstance(item, Document):
-            yield Document(unwrap_string(item.text), item.fields) if unwraps and not item.tokenised else item
+            yield (
+                Document(unwrap_string(item.text, settings.token_rules), item.fields)
+                if unwraps and not item.tokenised
+                else item
+            )
         elif (tokens := _tokens(item)) is not None:
             if number <= _SAMPLED and any(map(is_prose, tokens)):
                 notes.hint(_ROWS_HINT)

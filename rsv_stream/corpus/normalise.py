@@ -26,7 +26,7 @@ class Spelling:
 
     lowercase: bool = True
     fold_numbers: bool = True
-    token_rules: int = 2
+    token_rules: int = 3
     language: str | None = None
 
     @classmethod
@@ -52,7 +52,7 @@ class Spelling:
     def of_word(self, word: str) -> str:
         """The form of a token of prose."""
         if self.respells and not word.isascii():
-            word = respell(word).replace(GERSHAYIM, '"')
+            word = respell(word, self.token_rules).replace(GERSHAYIM, '"')
         if self.language and self.fold_numbers and _ORDINAL.fullmatch(word):
             return NUMBER
         return self.of_token(word)

@@ -12,9 +12,12 @@ _STRESS = "\u0300\u0301\u030f\u0311"
 _VOWELS = "аеёиоуыэюяіїєъАЕЁИОУЫЭЮЯІЇЄЪ"
 _WITH_GRAVE = {"ѐ": "е", "ѝ": "и", "Ѐ": "Е", "Ѝ": "И"}
 _HEBREW = "[א-ת]"
+_OLD_LETTERS = {"ſ": "s", "ẛ": "ṡ", "ꝛ": "r", "Ꝛ": "R"}  # the long s and the round r of early print
 
 # Every change needs one of these characters, or `"` before a Hebrew letter.
-CANDIDATE = re.compile(rf"[{_APOSTROPHES}{_LIGATURES}{_STRESS}{''.join(_WITH_GRAVE)}ʼ´٫٬]|[^\D0-9]")
+CANDIDATE = re.compile(
+    rf"[{_APOSTROPHES}{_LIGATURES}{_STRESS}{''.join(_WITH_GRAVE | _OLD_LETTERS)}ʼ´٫٬]|[^\D0-9]"
+)
 
 _SINGLE = re.compile(rf"[{_APOSTROPHES}{_LIGATURES}]|[^\D0-9]")
 _INNER_APOSTROPHE = re.compile(r"[ʼ´](?<=[\w\u0300-\u036f].)(?=\w)")
@@ -32,8 +35,11 @@ _QUOTE_IN_WORD = re.compile(
 )
 
 
-def respell(text: str) -> str:
-    """Straight apostrophes, ASCII digits, and no ligatures or stress marks. Blanks stay as they are."""
+def respell(text: str, token_rules: int) -> str:
+    """Straight apostrophes, ASCII digits, and no ligatures, stress marks or long s. Blanks stay."""
+    if token_rules >= 3:
+        for old, modern in _OLD_LETTERS.items():
+            text = text.replace(old, modern)
     text = _SINGLE.sub(lambda match: _plain(match[0]), text)
     text = _INNER_APOSTROPHE.sub("'", text)
     text = _SEPARATOR.sub(lambda match: "." if match[0] == "٫" else ",", text)

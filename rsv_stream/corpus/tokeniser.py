@@ -31,7 +31,7 @@ def tokenise(
 ) -> Iterator[Segment]:
     """Tokenise, normalise and number. A segment ends with the batch that takes it to either limit."""
     if settings.tokenizer:
-        batches = tokenised_by(settings.tokenizer, batches, settings.token_rules >= 2)
+        batches = tokenised_by(settings.tokenizer, batches, settings.token_rules)
     if settings.split == "spaces":
         batches = (
             dataclasses.replace(each, tokenised=True) if isinstance(each, Text) else each for each in batches

@@ -36,7 +36,7 @@ class WordVectors:
         lowercase: bool = True,
         fold_numbers: bool = True,
         *,
-        token_rules: int = 2,
+        token_rules: int = 3,
         language: str | None = None,
     ) -> None:
         self.words: list[str] = list(words)

@@ -26,8 +26,8 @@ class TokenSettings:
     tokenizer: str | None = setting(None, some_text, "MODULE:FUNCTION", "another tokeniser")
     language: str | None = setting(None, language_code, "CODE",
         "the text's language, for abbreviations, ordinals, case, and words written without spaces")
-    token_rules: int = setting(2, whole(1, 2), "N",
-        "the version of the rules that make tokens; 1 is that of release 0.2.0", before=1)
+    token_rules: int = setting(3, whole(1, 3), "N",
+        "the version of the rules that make tokens; release 0.2.0 had 1, and 0.3.0 had 2", before=1)
     # fmt: on
 
 

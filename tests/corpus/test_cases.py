@@ -13,6 +13,21 @@ GERMAN = (
 
 
 @pytest.mark.parametrize(
+    "case", json.loads((CASES / "cases.json").read_text("utf-8")), ids=lambda case: case["kind"]
+)
+def test_case(rsv, case, tmp_path, monkeypatch):
+    """The last step prints all of `present` and none of `absent`. Ambiguous input may get `or_message`."""
+    monkeypatch.chdir(CASES)
+    for step in case.get("steps") or [case["args"]]:
+        result = rsv(*(argument.format(file=case["file"], out=tmp_path / "out") for argument in step))
+        if "or_message" in case and case["or_message"] in result.err.replace(case["file"], ""):
+            return
+        assert result.status == 0, result.err
+    assert [text for text in case["present"] if text not in result.out] == []
+    assert [text for text in case["absent"] if text in result.out] == []
+
+
+@pytest.mark.parametrize(
     ("arguments", "sentences"),
     [
         (

@@ -19,7 +19,7 @@ from rsv_stream.limits import Limits
 from rsv_stream.settings import Settings
 from tests.corpus.reading import batches_of, lines_in, lines_of, shards_of, written
 
-WORDS = ["the", "Dog", "ran.", "Mr.", "é", "日本語", '"So', "x" * 300, "#"]
+WORDS = ["the", "Dog", "ran.", "Mr.", "é", "한국어", '"So', "x" * 300, "#"]
 BLANKS = [" ", " ", " ", "\t", "\n", "\r\n", "\r", " \n ", "\n\n", "\r\n \r\n", " " * 600]
 PROSE = st.lists(st.sampled_from(WORDS + BLANKS), max_size=40).map("".join)
 

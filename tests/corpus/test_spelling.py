@@ -79,7 +79,7 @@ def test_either_spelling_is_split_alike(text, tokens):
 @given(st.lists(st.text('aя\u0301ѝ’ʼ´ﬁ٣٫5"הל😀' + "x" * 5, min_size=1, max_size=70), max_size=20))
 def test_the_kernels_pass_over_no_line_that_would_change(lines):
     text = "\n".join(["", *lines, ""])
-    assert respelt(padded(text.encode())).tobytes().decode() == respell(text)
+    assert respelt(padded(text.encode()), 3).tobytes().decode() == respell(text, 3)
 
 
 def test_tokenised_text_keeps_its_spelling_and_its_words_are_found():
@@ -107,21 +107,23 @@ def test_vectors_pickled_without_token_rules_keep_the_first():
     assert "ﬁnd" not in pickle.loads(pickle.dumps(vectors))
 
 
-TEXTS = [f"{a} ﬁnds {b} near {c}." for a in ("Jo", "Al", "Ed") for b in ("tea", "jam") for c in ("us", "it")]
+TEXTS = [f"{a} ﬁndſ {b} near {c}." for a in ("Jo", "Al", "Ed") for b in ("tea", "jam") for c in ("us", "it")]
 SMALL = {"dim": 2, "min_count": 1, "workers": 1}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rules", "counted", "other"), [(1, "ﬁnds", "finds"), (2, "finds", "ﬁnds")])
+@pytest.mark.parametrize(
+    ("rules", "counted", "other"), [(1, "ﬁndſ", "finds"), (2, "findſ", "finds"), (3, "finds", "findſ")]
+)
 def test_a_run_keeps_its_rules(tmp_path, rules, counted, other):
     run = tmp_path / "run"
     rsv_stream.train(TEXTS, run, token_rules=rules, quiet=True, **SMALL)
-    model = rsv_stream.update(run, ["Al ﬁnds milk."], quiet=True)
-    assert model.frequencies[model.index("ﬁnds")] == len(TEXTS) + 1
+    model = rsv_stream.update(run, ["Al ﬁndſ milk."], quiet=True)
+    assert model.frequencies[model.index("ﬁndſ")] == len(TEXTS) + 1
     assert counted in model.words
     assert other not in model.words
-    np.testing.assert_allclose(RsvVectorizer(run).fit().transform(["ﬁnds"])[0], model[counted])
+    np.testing.assert_allclose(RsvVectorizer(run).fit().transform(["ﬁndſ"])[0], model[counted])
     embedded = model.embed("Bo’b", [["Bo’b", counted, "tea"]])
     np.testing.assert_array_equal(embedded, model.embed("Bo’b", f"Bo’b {counted} tea"))
     with pytest.raises(RsvError, match="--token-rules"):
-        rsv_stream.update(run, ["More."], token_rules=3 - rules)
+        rsv_stream.update(run, ["More."], token_rules=rules % 3 + 1)

@@ -106,7 +106,7 @@ def test_composed_and_decomposed_text_agree(text):
 
 @given(visible_texts)
 def test_no_visible_character_is_lost(text):
-    text = respell(unicodedata.normalize("NFD", text)).replace(GERSHAYIM, '"')
+    text = respell(unicodedata.normalize("NFD", text), 3).replace(GERSHAYIM, '"')
     found, given = (unicodedata.normalize("NFC", "".join(t.split())) for t in (" ".join(prose(text)), text))
     assert found == given
 

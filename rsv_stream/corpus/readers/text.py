@@ -14,12 +14,26 @@ FOLLOWING = 512
 WORD_START = re.compile(rb"\s(?=\S)")
 _PARAGRAPH_START = re.compile(rb"\n\r?\n(?=\S)")
 _LINES = records.Layout("a line", records.line_before(rb"\S"))
+# --unwrap may join words across a line break. It never does after a blank line, after ASCII other than a
+# hyphen, or after a Chinese full stop, so only those breaks are cut.
+_SAFE_BREAK = rb"[\r\n](?=\S)(?:%b)" % b"|".join(
+    rb"(?<=%b%b)" % (last, line_end)
+    for last in (rb"[!-,.-~]", "。".encode(), rb"\n")
+    for line_end in (rb"[\r\n]", rb"\r\n")
+)
+_WRAPPED_LINES = records.Layout("a paragraph", re.compile(_SAFE_BREAK))
+_WRAPPED_WORDS = records.Layout(
+    "a stretch without a space or a blank line",
+    re.compile(rb"[ \t](?<=\S[ \t])(?=\S)|" + _SAFE_BREAK),
+    _WRAPPED_LINES.start,
+    8_000_000,
+)
 
 
 class TextReader(RecordReader):
     # Cuts fall before a word, so that a run of blanks and line ends is always seen whole.
     layout = records.Layout(
-        "a stretch without white space", WORD_START, records.line_before(rb"\S"), 8_000_000
+        "a word or a run of white space", WORD_START, records.line_before(rb"\S"), 8_000_000
     )
     tokenised = False
     options: tuple[str, ...] = ("unwrap", "document", "encoding")
@@ -29,16 +43,20 @@ class TextReader(RecordReader):
             file.notes.hint(
                 "some text looks hard-wrapped, and every line end ends a sentence: --unwrap rejoins the lines"
             )
+        unwraps = file.settings.unwrap and not self.tokenised
+        words, lines = (_WRAPPED_WORDS, _WRAPPED_LINES) if unwraps else (self.layout, _LINES)
         whole_lines = file.settings.tokenizer and not self.tokenised  # another tokeniser must see them uncut
-        start, stop = records.align(file, _LINES if whole_lines else self.layout, start, stop)
-        batches = self._batches(file, start, stop)
+        start, stop = records.align(file, lines if whole_lines else words, start, stop)
+        batches = self._batches(file, words, start, stop)
         if file.settings.document == "file":
             return batches
         return with_documents(batches, file.settings.document, self._before(file, start))
 
-    def _batches(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
+    def _batches(
+        self, file: CorpusFile, layout: records.Layout, start: int, stop: int | None
+    ) -> Iterator[Text]:
         waiting: list[bytes] = []  # blocks whose line goes on into text not yet seen
-        layout, settings = self.layout, file.settings
+        settings = file.settings
         if file.has_bzip2_ranges and (settings.unwrap or settings.document == "paragraph"):
             layout = layout._replace(better_start=_PARAGRAPH_START)  # no shard can look into the one before
         try:
@@ -56,7 +74,8 @@ class TextReader(RecordReader):
             yield text_before(b"".join(waiting), rest, self.tokenised)
 
     def _prepared(self, file: CorpusFile, data: bytes) -> bytes:
-        return wrapping.unwrap(data) if file.settings.unwrap and not self.tokenised else data
+        unwraps = file.settings.unwrap and not self.tokenised
+        return wrapping.unwrap(data, file.settings.token_rules) if unwraps else data
 
     def _before(self, file: CorpusFile, start: int) -> bytes | None:
         """How the shard before ends, if there is one."""

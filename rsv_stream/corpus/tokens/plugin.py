@@ -12,9 +12,9 @@ from rsv_stream.errors import RsvError
 MAX_LINE_BYTES = 64_000_000
 
 
-def tokenised_by(name: str, batches: Iterable[Batch], respelt: bool) -> Iterator[Batch]:
+def tokenised_by(name: str, batches: Iterable[Batch], token_rules: int) -> Iterator[Batch]:
     """The batches with all prose tokenised. The function sees whole lines, wherever the batches were cut."""
-    tokeniser = _Tokeniser(name, respelt)
+    tokeniser = _Tokeniser(name, token_rules)
     held, begun = bytearray(), Documents()  # a line that goes on, and the document that begins with it
     for batch in batches:
         if not isinstance(batch, Text) or batch.tokenised:
@@ -40,8 +40,8 @@ def tokenised_by(name: str, batches: Iterable[Batch], respelt: bool) -> Iterator
 
 
 class _Tokeniser:
-    def __init__(self, name: str, respelt: bool) -> None:
-        self._flag, self._respelt = f"--tokenizer {name}", respelt
+    def __init__(self, name: str, token_rules: int) -> None:
+        self._flag, self._token_rules = f"--tokenizer {name}", token_rules
         if not re.fullmatch(r"[\w.]+:[\w.]+", name):
             raise RsvError(f"{self._flag} must have the form module:function, such as jieba:lcut")
         try:
@@ -69,8 +69,8 @@ class _Tokeniser:
             items = _listed(self._function(line))
             sentences = [items] if not items or isinstance(items[0], str) else map(_listed, items)
             text = "\n".join(map(_joined, sentences))
-            if self._respelt and not text.isascii():
-                text = respell(text).replace(GERSHAYIM, '"')
+            if self._token_rules >= 2 and not text.isascii():
+                text = respell(text, self._token_rules).replace(GERSHAYIM, '"')
             return text.encode()
         except _WrongTypeError as error:
             raise RsvError(

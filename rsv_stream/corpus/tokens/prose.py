@@ -45,7 +45,7 @@ class SplitChunks:
 def split(chunks: Bytes, number: int, spelling: Spelling) -> SplitChunks:
     """`chunks` holds `number` lines, of which the first is empty."""
     if spelling.respells:
-        chunks = respelt(chunks)
+        chunks = respelt(chunks, spelling.token_rules)
     if spelling.language not in (None, "en"):  # the rules themselves know English
         chunks = padded(mark_stops(chunks.tobytes().decode(), spelling.language).encode())
     size = len(chunks)

@@ -12,6 +12,7 @@ _HAN_AND_KANA = (
 )
 _SOUTHEAST_ASIAN = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u0edc-\u0edf\u1000-\u103f\u1780-\u17d3"
 _VARIATIONS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
+UNSPACED_LETTER = f"[{_HAN_AND_KANA}{_SOUTHEAST_ASIAN}]"
 # Thai abbreviates with stops (พ.ศ.) and ends no sentence with one, so they stay in the run.
 _RUN = re.compile(
     f"([{_HAN_AND_KANA}][{_HAN_AND_KANA}{_VARIATIONS}]*|[{_SOUTHEAST_ASIAN}][{_SOUTHEAST_ASIAN}.]*)"

@@ -16,12 +16,12 @@ _SEARCHED = 0x20000  # no digit or ligature lies past the second plane
 _QUOTE, _HEBREW_LEAD, _FIRST_LEAD = ord('"'), 0xD7, 0xC2
 
 
-def respelt(chunks: Bytes) -> Bytes:
+def respelt(chunks: Bytes, token_rules: int) -> Bytes:
     picked, spans = room(len(chunks)), np.empty(len(chunks), np.int64)  # a line has two edges and three bytes
     size, edges = _pick(chunks, _candidates(), picked, spans)
     if not size:
         return chunks
-    after = padded(respell(picked[:size].tobytes().decode()).encode())
+    after = padded(respell(picked[:size].tobytes().decode(), token_rules).encode())
     spliced = room(len(chunks) - size + len(after))
     return spliced[: _splice(chunks, spans[:edges], after, spliced)]
 
