@@ -1,7 +1,7 @@
 """Where the documents of a stored segment begin, and their fields."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,18 @@ def document_arrays(starts: Sequence[int] | Array, fields: Sequence[bytes]) -> d
 
 
 def read_documents(run: Run, text: StoredText, segment: StoredSegment) -> StoredDocuments:
+    """Each document's fields include its file's row of `--metadata`."""
+    documents, rows = _as_read(run, text, segment), text.metadata
+    if not rows:
+        return documents
+    fields = [
+        own | (rows.get(str(own.get("file"))) or rows.get(source, {}))  # a file in an archive names itself
+        for source, own in zip(documents.sources, documents.fields, strict=True)
+    ]
+    return replace(documents, fields=fields)
+
+
+def _as_read(run: Run, text: StoredText, segment: StoredSegment) -> StoredDocuments:
     record = run.need(segment.key)
     if "documents" not in record["members"]:
         return _one_for_each_source(run, text, segment)
