@@ -11,7 +11,7 @@ import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
-from rsv_stream.cli.commands import COMMANDS
+from rsv_stream.cli.commands import COMMANDS, JOBS
 from rsv_stream.cli.terminal import showing_messages, tell
 from rsv_stream.errors import RsvError
 from rsv_stream.runtime.allocator import own_process
@@ -26,15 +26,20 @@ class _Stop(KeyboardInterrupt):
 
 
 class _Parser(argparse.ArgumentParser):
+    brief_help = False  # tells `add_settings` to list only the common settings
+
     def error(self, message: str) -> NoReturn:
         raise RsvError(f"{message} (see {self.prog} --help)")
 
 
 def _dispatch(argv: Sequence[str]) -> None:
-    listing = "\n".join(f"  {name:<10} {about}" for name, about in COMMANDS.items())
+    listing = "".join(
+        f"\n\n{job}:" + "".join(f"\n  {name:<11} {about}" for name, about in commands.items())
+        for job, commands in JOBS.items()
+    )
     parser = _Parser(
         prog="rsv",
-        description=f"Word vectors from web-scale text.\n\ncommands:\n{listing}",
+        description=f"Word vectors from web-scale text.{listing}",
         epilog="rsv COMMAND --help lists a command's options.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -45,7 +50,10 @@ def _dispatch(argv: Sequence[str]) -> None:
     name = parser.parse_args(argv[:1] or ["--help"]).command
     command = importlib.import_module(f"rsv_stream.cli.{name}")
     parser = _Parser(prog=f"rsv {name}", description=COMMANDS[name], allow_abbrev=False)
+    parser.brief_help = "--help-all" not in argv
     command.add_arguments(parser)
+    if not parser.brief_help:
+        parser.parse_args(["--help"])
     command.run(parser.parse_intermixed_args(argv[1:]))
 
 

@@ -11,15 +11,31 @@ from rsv_stream.cli.terminal import BAR, is_terminal
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import DEFAULTS, FIELDS, flag, names_in
 
+# What `--help` lists of a command that has more settings than these. `--help-all` lists the rest.
+_COMMON = {
+    *("preset", "dim", "min_count", "start_from", "where", "phrases"),
+    *("format", "text_field", "fields", "metadata", "language"),
+    *("workers", "memory", "overwrite"),
+}
+
 
 def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collection[str] = ()) -> None:
     """Add --config, and a flag for each setting of these groups. A flag that is not given sets nothing."""
     parser.add_argument("--config", metavar="RECIPE.toml", help="settings from a file; flags override them")
+    names = {group: [name for name in names_in(group) if name not in without] for group in groups}
+    count = sum(map(len, names.values()))
+    brief = count > len(_COMMON) and getattr(parser, "brief_help", False)
+    if brief:
+        parser.add_argument(
+            "--help-all", action="help", help=f"list all {count} settings, not only the common ones"
+        )
     for group in groups:
         section = parser.add_argument_group(group)
-        for name in names_in(group):
-            if name not in without:
-                section.add_argument(flag(name), default=argparse.SUPPRESS, **_described(FIELDS[name], group))
+        for name in names[group]:
+            hidden = {"help": argparse.SUPPRESS} if brief and name not in _COMMON else {}
+            section.add_argument(
+                flag(name), default=argparse.SUPPRESS, **_described(FIELDS[name], group) | hidden
+            )
 
 
 def _described(field: Any, group: str) -> dict[str, Any]:

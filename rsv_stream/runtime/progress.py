@@ -15,10 +15,19 @@ class _Meter:
     def __init__(self, label: str, total: float, unit: str) -> None:
         self._label, self._total, self._unit, self._done = label, total, unit, 0.0
         self._started, self._lock = time.monotonic(), threading.Lock()
+        self._logged = self.now()
 
     def advance(self, step: float) -> None:
         with self._lock:
             self._done += step
+
+    def log(self) -> None:
+        """A line for each quarter of the work, and one whenever the time taken has grown fivefold."""
+        now, last = self.now(), self._logged
+        new_quarter = now.total and 4 * now.done // now.total > 4 * last.done // now.total
+        if (new_quarter and now.done < now.total) or now.seconds >= 5 * last.seconds:
+            self._logged = now
+            inform(str(now))
 
     def now(self, finished: bool = False) -> Progress:
         whole = self._total or self._done
@@ -38,7 +47,7 @@ def metered(label: str, total: float, unit: str, settings: Settings) -> Iterator
             yield meter.advance
         callback(meter.now(finished=True))
     else:
-        with _repeating(lambda: None if settings.quiet else inform(str(meter.now())), _LOG_SECONDS):
+        with _repeating(lambda: None if settings.quiet else meter.log(), _LOG_SECONDS):
             yield meter.advance
     if not settings.quiet:
         inform(str(meter.now(finished=True)))

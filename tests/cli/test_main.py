@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 
@@ -11,3 +13,16 @@ def test_a_mistyped_command_gets_the_one_that_was_meant(rsv, typed, meant):
 def test_flags_are_not_taken_for_mistyped_commands(rsv, flag):
     with pytest.raises(SystemExit, match="0"):
         rsv(flag)
+
+
+def listed_options(rsv, capfd, *args):
+    with pytest.raises(SystemExit, match="0"):
+        rsv(*args)
+    return set(re.findall(r"^  (?:-\w(?: \S+)?, )?(--[a-z-]+)", capfd.readouterr().out, re.MULTILINE))
+
+
+@pytest.mark.parametrize("command", ["train", "update", "merge"])
+def test_help_is_short_and_help_all_has_the_rest(rsv, capfd, command):
+    common, every = (listed_options(rsv, capfd, command, flag) for flag in ("--help", "--help-all"))
+    assert len(common) < 20 and {"--dim", "--help-all"} <= common
+    assert "--smoothing" in every - common and common - every == {"--help-all"}
