@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rsv_stream.api.train import train
     from rsv_stream.api.update import update
     from rsv_stream.bilexical.tailoring import tailor
+    from rsv_stream.evaluation.comparison import evaluate
     from rsv_stream.model.comparison import compare
     from rsv_stream.model.model import Model
     from rsv_stream.studies.study import Study, change, examples
@@ -33,6 +34,7 @@ _HOMES = {
     "compare_contexts": "api.compare_contexts",
     "compile_kernels": "api.compile",
     "encode": "api.encode",
+    "evaluate": "evaluation.comparison",
     "examples": "studies.study",
     "merge": "api.merge",
     "slim": "api.slim",
@@ -51,6 +53,7 @@ __all__ = [
     "compare_contexts",
     "compile_kernels",
     "encode",
+    "evaluate",
     "examples",
     "load",
     "merge",

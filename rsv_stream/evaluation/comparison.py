@@ -1,20 +1,169 @@
-"""Runs tasks on several models and sets each beside the first."""
+"""`evaluate`: runs tasks on several models and sets each beside the first."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
-from typing import Any
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
 from rsv_stream.corpus.normalise import Spelling
+from rsv_stream.errors import RsvError
+from rsv_stream.evaluation import tagging
+from rsv_stream.evaluation.analogy import score_analogies
 from rsv_stream.evaluation.bootstrap import difference
+from rsv_stream.evaluation.data import pairs, questions, sentences, splits
+from rsv_stream.evaluation.parsing import parser, tagger
 from rsv_stream.evaluation.scores import Scores
+from rsv_stream.evaluation.similarity import score_similarity
+from rsv_stream.messages import inform
+from rsv_stream.model.files import open_vectors
 from rsv_stream.model.vectors import WordVectors
 
+Location = str | os.PathLike[str]
+Vectors = WordVectors | Location
 Task = Callable[[WordVectors], Scores]
 Results = dict[str, dict[str, dict[str, Any]]]  # by model, task and measure; ready for JSON
 
 PARTS = {"similarity": "sets", "analogy": "sections"}
+
+
+def evaluate(
+    models: Vectors | Iterable[Vectors] | Mapping[str, Vectors],
+    *,
+    similarity: Location | Iterable[Location] | None = None,
+    analogy: Location | Iterable[Location] | None = None,
+    pos: Location | None = None,
+    ner: Location | None = None,
+    parse: Location | None = None,
+    split: Literal["test", "dev"] = "test",
+    upos: bool = False,
+    tags: Literal["gold", "predicted"] = "gold",
+    hidden: int = 200,
+    epochs: int | None = None,
+    keep_scale: bool = False,
+    random: bool = True,
+    seed: int = 0,
+    quiet: bool = False,
+) -> Results:
+    """Score vectors on similarity, analogy, tagging and parsing.
+
+    Parameters
+    ----------
+    models
+        A run, a model, or a word2vec or GloVe file; or a list of them; or a dictionary that names them.
+    similarity, analogy
+        Rated word pairs and analogy questions: files or folders.
+    pos, ner, parse
+        A treebank or entity-tagged text: its folder, its train file, or one file to be split.
+    split
+        What the networks are scored on.
+    upos
+        `pos` predicts universal tags even where there is XPOS.
+    tags, hidden, keep_scale
+        The parser's input tags, its units, and whether it starts from the vectors without rescaling them.
+    epochs
+        Passes over the training set, for each network.
+    random
+        Also score random vectors for the first model's words, as a baseline.
+    seed, quiet
+        As for `train`.
+
+    Returns
+    -------
+    The figures by model, task and measure, as `rsv evaluate --json` prints them. Each model after the first
+    has its `difference` from the first, with a 95% interval.
+
+    Examples
+    --------
+    >>> import rsv_stream
+    >>> rsv_stream.evaluate("wiki.zarr", similarity="ws353.tsv")["wiki.zarr"]["similarity"]["mean"]
+    """
+    if not (similarity or analogy or pos or ner or parse):
+        raise RsvError(
+            "name at least one task and its data: --similarity, --analogy, --pos, --ner or --parse"
+        )
+    _check(split, tags, hidden, epochs, seed)
+
+    def say(message: str) -> None:
+        if not quiet:
+            inform(message)
+
+    # Everything is opened first, so that a mistake does not surface after minutes of training.
+    opened, tasks, descriptions = _opened(models, random, seed), _word_tasks(similarity, analogy), {}
+    score_parsing = partial(parser.score_parsing, hidden=hidden, rescale=not keep_scale, progress=say)
+    for task, path, read, score in (
+        ("pos", pos, partial(sentences.read_tags, universal=upos), partial(tagging.score_pos)),
+        ("ner", ner, partial(sentences.read_entities), partial(tagging.score_entities)),
+        ("parse", parse, partial(sentences.read_trees), score_parsing),
+    ):
+        if path:
+            data = splits.load_split(Path(path).expanduser(), read, split)
+            train, test, descriptions[task] = data.train, data.test, data.description
+            if task == "parse" and tags == "predicted":
+                train, test, accuracy = tagger.with_predicted_tags(train, test, seed)
+                descriptions[task] += f"; predicted tags, {accuracy:.1%} right"
+            say(f"--{task}: {descriptions[task]}")
+            tasks[task] = partial(score, train=train, test=test, epochs=epochs, seed=seed)
+    scores: dict[str, dict[str, Scores]] = {}
+    for name in list(opened):
+        model, scores[name] = opened.pop(name), {}  # each model is freed once it is scored
+        for task, run in tasks.items():
+            say(f"{name}: {task}")
+            scores[name][task] = run(model)
+    return _compared(scores, descriptions, seed)
+
+
+def _check(split: str, tags: str, hidden: int, epochs: int | None, seed: int) -> None:
+    for name, value, choices in (("split", split, ("test", "dev")), ("tags", tags, ("gold", "predicted"))):
+        if value not in choices:
+            raise RsvError(f"--{name} must be {' or '.join(choices)}, not {value!r}")
+    ranges = {"hidden": (hidden, 1, 10_000), "epochs": (epochs, 1, 10_000), "seed": (seed, 0, 2**32 - 1)}
+    for name, (number, low, high) in ranges.items():
+        if number is not None and not (isinstance(number, Integral) and low <= int(number) <= high):
+            raise RsvError(f"--{name} must be a whole number from {low} to {high:,}, not {number!r}")
+
+
+def _opened(
+    models: Vectors | Iterable[Vectors] | Mapping[str, Vectors], random: bool, seed: int
+) -> dict[str, WordVectors]:
+    if isinstance(models, str | os.PathLike | WordVectors):
+        models = [models]
+    if not isinstance(models, Mapping):
+        models = {
+            f"model {number}" if isinstance(each, WordVectors) else os.fspath(each): each
+            for number, each in enumerate(models, 1)
+        }
+    opened = {
+        name: each if isinstance(each, WordVectors) else open_vectors(each) for name, each in models.items()
+    }
+    if not opened:
+        raise RsvError("name at least one run or file of vectors")
+    if random:
+        name = "random"
+        while name in opened:
+            name = f"({name})"
+        opened[name] = random_like(next(iter(opened.values())), seed)
+    return opened
+
+
+def _word_tasks(
+    similarity: Location | Iterable[Location] | None, analogy: Location | Iterable[Location] | None
+) -> dict[str, Task]:
+    def paths(given: Location | Iterable[Location]) -> list[Path]:
+        return [
+            Path(each).expanduser() for each in ([given] if isinstance(given, str | os.PathLike) else given)
+        ]
+
+    tasks: dict[str, Task] = {}
+    if similarity:
+        tasks["similarity"] = partial(score_similarity, sets=pairs.read_similarity(*paths(similarity)))
+    if analogy:
+        tasks["analogy"] = partial(score_analogies, sections=questions.read_analogies(*paths(analogy)))
+    return tasks
 
 
 def random_like(model: WordVectors, seed: int = 0) -> WordVectors:
@@ -24,7 +173,9 @@ def random_like(model: WordVectors, seed: int = 0) -> WordVectors:
     return WordVectors(model.words, noise, **vars(Spelling.of(vars(model))))
 
 
-def compare(scores: Mapping[str, Mapping[str, Scores]], seed: int = 0) -> Results:
+def _compared(
+    scores: Mapping[str, Mapping[str, Scores]], descriptions: Mapping[str, str], seed: int
+) -> Results:
     """The figures by model and task, each model after the first with its `difference` from the first."""
     first, *others = scores
     results = {
@@ -38,6 +189,9 @@ def compare(scores: Mapping[str, Mapping[str, Scores]], seed: int = 0) -> Result
                 gap = difference(measure, scores[first][task].measures[name], seed)
                 gaps[name] = asdict(gap) if gap else None
             results[model][task]["difference"] = gaps
+    for result in results.values():
+        for task, description in descriptions.items():
+            result[task]["data"] = description
     return results
 
 

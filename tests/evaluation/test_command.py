@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import rsv_stream
 from rsv_stream.evaluation.comparison import random_like
 from tests.evaluation.samples import class_vectors, clauses, conllu, write_vectors
 
@@ -49,6 +50,16 @@ def test_the_table_shows_the_same_figures_and_names_stay_text(rsv):
     assert r"\x1b[31m[red]" in table.out and table.err == ""
 
 
+def test_python_gives_what_the_command_prints(rsv):
+    printed = json.loads(rsv("evaluate", "good.txt", "bad.txt", *PAIRS, "--json").out)
+    assert rsv_stream.evaluate(["good.txt", Path("bad.txt")], similarity="pairs.txt") == printed
+    named = rsv_stream.evaluate({"mine": class_vectors()}, similarity=[Path("pairs.txt")], random=False)
+    assert list(named) == ["mine"]
+    assert named["mine"]["similarity"]["mean"] == pytest.approx(printed["good.txt"]["similarity"]["mean"])
+    with pytest.raises(rsv_stream.RsvError, match="test or dev"):
+        rsv_stream.evaluate("good.txt", pos=".", split="train")
+
+
 def test_a_model_may_be_called_random(rsv):
     Path("good.txt").rename("random")
     assert list(json.loads(rsv("evaluate", "random", *PAIRS, "--json").out)) == ["random", "(random)"]
@@ -69,7 +80,7 @@ def test_vectors_of_another_language_score_nothing(rsv):
         ((), "name at least one task"),
         (("--pos", "absent"), "absent does not exist"),
         (("absent.vec", *PAIRS), "absent.vec"),
-        (("--parse", ".", "--hidden", "0"), "--hidden: must be a whole number"),
+        (("--parse", ".", "--hidden", "0"), "--hidden must be a whole number"),
         (("--parse", "pairs.txt"), "pairs.txt, line 1"),
     ],
 )
