@@ -15,8 +15,7 @@ from bilexical_study.experiment import Source, experiment
 from bilexical_study.output import figure_1, table_1, table_2
 from dask.system import CPU_COUNT
 from endings import one_line_on_failure
-
-from rsv_stream.errors import require
+from matplotlib.figure import Figure
 
 
 def named_vectors(text):
@@ -52,7 +51,7 @@ def arguments():
 
 def main():
     args, sources = arguments()
-    figure = require("matplotlib.figure", "report").Figure(figsize=(13, 9), layout="constrained")
+    figure = Figure(figsize=(13, 9), layout="constrained")
     curves = experiment(args.treebank, sources, args.output, args.workers)
     for name, table in {"table-1.md": table_1(curves), "table-2.md": table_2(curves)}.items():
         (args.output / name).write_text(table, encoding="utf-8")

@@ -16,7 +16,6 @@ from paper_studies.grids import GRIDS
 from paper_studies.lab import Lab
 
 from rsv_stream.cli.options import add_settings, given_corpus, given_settings
-from rsv_stream.errors import require
 from rsv_stream.settings import names_in
 
 # Those without the parser come first, and the one that is timed last.
@@ -68,7 +67,6 @@ def arguments():
 
 def main():
     args = arguments()
-    require("matplotlib", "report")
     names = [name for name in STUDIES if name in (args.study or STUDIES) and name not in args.skip]
     if "methods" in names:
         methods.check(args)

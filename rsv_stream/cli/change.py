@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             flag, type=whole_number, default=default, metavar="N", help=f"{about} (default: {default:,})"
         )
     parser.add_argument("--html", metavar="FILE", help="also write a page about the words shown")
+    parser.add_argument("--overwrite", action="store_true", help="let --html replace any file of that name")
     add_json(parser)
     for name in _RUNNING:
         parser.add_argument(
@@ -57,6 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from rsv_stream.outputs import check_output
+
+    if args.html:  # before the long work
+        check_output(args.html, overwrite=args.overwrite)
     running = {name: getattr(args, name) for name in _RUNNING}
     study = open_study(
         args, **running, quiet=args.quiet, progress=BAR if is_terminal() and not args.quiet else None
@@ -73,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         for word in dict.fromkeys(each.word for each in usage):
             _print_usage(study, [each for each in usage if each.word == word])
     if args.html:
-        study.write_page(args.html, changes)
+        study.write_page(args.html, changes, overwrite=args.overwrite)
         if not args.quiet:
             tell(f"wrote {args.html}")
 

@@ -7,6 +7,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="FILE.html", help="a file, a URL, or - for standard output"
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace any file of that name")
     for task, about in (("similarity", "rated word pairs"), ("analogy", "analogy questions")):
         about = f"score the vectors on {about}: a file or a folder; may be repeated"
         parser.add_argument(f"--{task}", action="append", default=[], type=Path, metavar="PATH", help=about)
@@ -15,4 +16,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rsv_stream.evaluation.report.page import write_report
 
-    write_report(args.run, args.output, args.similarity, args.analogy)
+    write_report(args.run, args.output, args.similarity, args.analogy, args.overwrite)

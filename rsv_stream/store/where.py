@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from rsv_stream.errors import RsvError
+from rsv_stream.markup import without_folders
 from rsv_stream.messages import warn
 from rsv_stream.sparse import Array
 from rsv_stream.store.fields import (
@@ -177,6 +178,14 @@ class Where:
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
+
+    def without_folders(self) -> str:
+        """As `str`, for a page that is shared."""
+        short = (
+            replace(each, values=tuple(without_folders(str(v)) for v in each.values))
+            for each in self.conditions
+        )
+        return " and ".join(map(str, short))
 
     def surveyed(self, documents: Documents) -> list[Survey]:
         return [condition.surveyed(documents) for condition in self.conditions]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsv_stream.errors import RsvError
+from rsv_stream.markup import without_folders
 from rsv_stream.messages import warn
 from rsv_stream.model.text import ModelText
 from rsv_stream.sparse import Array
@@ -78,9 +79,15 @@ def _values(documents: list[dict[str, Any]], name: str) -> Iterator[Value]:
 
 
 def _without_common_folder(paths: list[str]) -> list[str]:
-    folders = (set(parts) for parts in zip(*(path.split("/")[:-1] for path in paths), strict=False))
-    shared = len(list(takewhile(lambda parts: len(parts) == 1, folders)))
-    return [path.split("/", shared)[-1] for path in paths]
+    """If they share none, as few parts of each path as tell the files apart."""
+    parts = [path.replace("\\", "/").split("/") for path in paths]
+    folders = map(set, zip(*(each[:-1] for each in parts), strict=False))
+    shared = len(list(takewhile(lambda names: len(names) == 1, folders)))
+    starts = [shared]
+    if shared < 2 and any(without_folders(path) != path for path in paths):
+        starts = [-count for count in range(1, max(map(len, parts)))]
+    choices = (["/".join(each[start:]) for each in parts] for start in starts)
+    return next((names for names in choices if len(set(names)) == len(paths)), paths)
 
 
 class _Sorter:

@@ -1,5 +1,6 @@
 """The rows of a study's results. `low` and `high` end an interval; None means too few documents."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
@@ -10,10 +11,10 @@ class Example(NamedTuple):
     document: int  # its number in the corpus, from 0
     fields: dict[str, Any]
 
-    def labels(self) -> list[str]:
+    def labels(self, shown: Callable[[str], str] = str) -> list[str]:
         """The fields as text. A file inside an archive is named without the archive, which is the source."""
         return [
-            f"{name} {str(value).removeprefix(f'{self.source}/') if name == 'file' else value}"
+            f"{name} {shown(str(value).removeprefix(f'{self.source}/'))}"
             for name, value in self.fields.items()
         ]
 

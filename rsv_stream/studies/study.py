@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
+from rsv_stream.markup import without_folders
 from rsv_stream.messages import ProgressCallback, warn
 from rsv_stream.model.model import Model, load, stored_model
 from rsv_stream.model.text import ModelText
 from rsv_stream.notebook import with_notebook_bar
+from rsv_stream.outputs import output_file
 from rsv_stream.settings import Settings
 from rsv_stream.store.fields import Value
 from rsv_stream.store.where import Where
@@ -268,7 +270,13 @@ class Study:
         """
         return Results(self._measures.weat([*map(self._listed, (x, y, a, b))]), f"WEAT in {self._title}")
 
-    def write_page(self, path: str | os.PathLike[str], changes: Results[WordChange] | None = None) -> None:
+    def write_page(
+        self,
+        path: str | os.PathLike[str],
+        changes: Results[WordChange] | None = None,
+        *,
+        overwrite: bool = False,
+    ) -> None:
         """Write one HTML page that needs no network, whole or not at all.
 
         Parameters
@@ -277,17 +285,20 @@ class Study:
             The file.
         changes
             The words to show, as `change` gave them. By default they are the 20 most changed.
+        overwrite
+            Replace the file even if it is an input of the run, or was not written by this package.
 
         Examples
         --------
         >>> study.write_page("study.html", study.change(["power", "union"]))
         """
-        from rsv_stream.studies.page.page import About, write_page
+        from rsv_stream.studies.page.page import About, study_page
 
-        changes = self.change() if changes is None else changes
-        usage = self.usage([each.word for each in changes]) if changes else []
-        about = About(self.groups, self.ordered, self.level, self.cluster)
-        write_page(os.fspath(path), about, changes, usage)
+        with output_file(path, inputs=stored_model(self.model).inputs(), overwrite=overwrite) as stream:
+            changes = self.change() if changes is None else changes
+            usage = self.usage([each.word for each in changes]) if changes else []
+            about = About(self.groups, self.ordered, self.level, self.cluster)
+            stream.write(study_page(about, changes, usage).encode())
 
     def _blocks(self, words: Words) -> list[list[str]]:
         asked = self._known(words)
@@ -339,9 +350,9 @@ class Study:
     @property
     def _title(self) -> str:
         return (
-            self._text.run.name
+            without_folders(self._text.run.name)
             + f" by {self.by}" * bool(self.by)
-            + f" where {self._where}" * bool(self._where)
+            + f" where {self._where.without_folders()}" * bool(self._where)
         )
 
     @cached_property

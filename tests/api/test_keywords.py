@@ -15,7 +15,9 @@ from rsv_stream.settings.keywords import Keywords
 from tests.synthetic import write_corpus, write_pairs
 
 FUNCTIONS = [name for name in rsv_stream.__all__ if inspect.isfunction(getattr(rsv_stream, name))]
-STUDY_METHODS = [f"Study.{name}" for name in vars(rsv_stream.Study) if not name.startswith("_")]
+STUDY_METHODS = [
+    f"Study.{name}" for name, _ in inspect.getmembers(rsv_stream.Study, inspect.isfunction) if name[0] != "_"
+]
 MODEL_METHODS = [
     f"Model.{name}" for name, _ in inspect.getmembers(rsv_stream.Model, inspect.isfunction) if name[0] != "_"
 ]

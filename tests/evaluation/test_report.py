@@ -8,7 +8,6 @@ import random
 import re
 import shutil
 import subprocess
-import sys
 from importlib import resources
 
 import fsspec
@@ -131,7 +130,7 @@ def test_the_page_in_a_browser(rsv, run, tmp_path):
     ]
     assert seen["images"] == [True] * 5
     assert seen["elements"] == ["script", "script"]
-    assert seen["heading"] == str(run)
+    assert seen["heading"] == run.name
     assert seen["requests"] == 0
 
 
@@ -158,6 +157,25 @@ def test_other_models(rsv, tmp_path, settings, images, remark):
     result = rsv("report", tmp_path / "run", "-o", "-")
     assert (result.status, result.err, result.out.count("<img")) == (0, "", images)
     assert remark in result.out
+
+
+def test_the_default_shows_its_entropy_and_tuned_theta(rsv, run):
+    facts, page = json.loads(rsv("info", run, "--json").out), rsv("report", run, "-o", "-").out
+    assert f"{facts['entropy']:.3f} nats" in page and f"<dd>{facts['theta']:.3g}, tuned" in page
+
+
+def test_the_page_holds_no_local_path(rsv, run, tmp_path):
+    (folder := tmp_path / "my, private folder").mkdir()
+    (folder / "text.txt").write_text("worda wordb wordc wordd worde wordf wordg wordh\n" * 50)
+    (folder / "words.txt").write_text("worda_wordb\nwordc\nwordd\nworde\nwordf\nwordg\nwordh\n")
+    (folder / "terms.txt").write_text("worda wordb\n")
+    files = {"vocabulary": folder / "words.txt", "phrases": folder / "terms.txt", "start_from": run}
+    rsv_stream.train(
+        folder / "text.txt", folder / "run", where=f'file="{folder}/text.txt"', **files, quiet=True
+    )
+    page = rsv("report", folder / "run", "-o", "-").out
+    assert "words.txt" in page and "file=text.txt" in page
+    assert "private" not in page and tmp_path.parent.name not in page
 
 
 def test_the_figures_on_quality(rsv, tmp_path):
@@ -206,7 +224,5 @@ def test_a_failure_leaves_the_earlier_page(rsv, run, tmp_path, monkeypatch):
     (page := tmp_path / "report.html").write_text("earlier")
     assert "there is no run" in rsv("report", tmp_path / "absent", "-o", page).err
     monkeypatch.setattr(word_map, "word_map", interrupt)
-    assert rsv("report", run, "-o", page).status == 130
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert 'pip install ".[report]"' in rsv("report", run, "-o", page).err
+    assert rsv("report", run, "-o", page, "--overwrite").status == 130
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

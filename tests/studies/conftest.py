@@ -12,7 +12,15 @@ def trained(tmp_path_factory):
         folder = tmp_path_factory.mktemp("study")
         (folder / "in.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
         fields = [name for name in documents[0] if name != "text"]
-        settings = {"context": "window", "window": 4, "dim": 12, "fields": fields, "quiet": True, **settings}
+        settings = {
+            "preset": "paper",
+            "context": "window",
+            "window": 4,
+            "dim": 12,
+            "fields": fields,
+            "quiet": True,
+            **settings,
+        }
         rsv_stream.train(folder / "in.jsonl", folder / "run", **settings)
         return folder / "run"
 

@@ -13,7 +13,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("archive")
     with zipfile.ZipFile(folder / "texts.zip", "w") as archive:
         for number, record in enumerate(records()[:20]):
-            archive.writestr(f"texts/{number:02}.txt", record["text"])
+            archive.writestr(f"texts/{number:02}.txt", record["text"] * 8)
     rsv_stream.train(folder / "texts.zip", folder / "run", context="window", dim=8, quiet=True)
     return folder
 
@@ -29,6 +29,7 @@ def test_many_groups_are_counted_and_not_all_named(folder, rsv):
 
 
 def test_the_page_names_a_sentences_file_without_the_local_folder(folder):
-    study = rsv_stream.Study(folder / "run", by="file", quiet=True)
+    study = rsv_stream.Study(folder / "run", by="file", where=f"file={folder}/texts.zip/texts/0*", quiet=True)
     study.write_page(folder / "page.html", study.change("bank"))
-    assert "<cite>texts.zip, file texts/1" in (folder / "page.html").read_text()
+    page = (folder / "page.html").read_text()
+    assert "<cite>texts.zip, file texts/0" in page and folder.name not in page

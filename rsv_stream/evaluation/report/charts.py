@@ -1,42 +1,19 @@
 """The report's charts. Each draws on the axes it is given, and none holds a word of the corpus."""
 
-import base64
-import io
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rsv_stream.errors import require
 from rsv_stream.evaluation.report.facts import Facts
+from rsv_stream.markup import BLUE, GREY, ORANGE
 from rsv_stream.sparse import Array
 
-Chart = Callable[[Any, Facts], None]
-
-_BLUE, _ORANGE, _GREY = "#1f5fa8", "#d9640a", "#b4b9c0"
 _CELLS = 400  # along each axis of the scatter plot; points that share a cell are drawn once
-_STYLE = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "svg.hashsalt": "rsv",  # the same run gives the same bytes
-}
-
-
-def image(chart: Chart, facts: Facts) -> str:
-    """The chart as a data URL."""
-    figures, styles = (require(f"matplotlib.{module}", "report") for module in ("figure", "style"))
-    content = io.BytesIO()
-    with styles.context(["default", _STYLE]):  # whatever the user's matplotlibrc says
-        figure = figures.Figure(figsize=(5.2, 3.4), layout="constrained")
-        chart(figure.subplots(), facts)
-        figure.savefig(content, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
 
 
 def stage_times(axes: Any, facts: Facts) -> None:
     seconds = {stage: time for stage, time in facts.model["stage_seconds"].items() if time}
-    bars = axes.barh(list(seconds), list(seconds.values()), color=_BLUE)
+    bars = axes.barh(list(seconds), list(seconds.values()), color=BLUE)
     axes.bar_label(bars, [f"{value:,.2f}" for value in seconds.values()], padding=3)
     axes.invert_yaxis()
     axes.margins(x=0.15)
@@ -48,8 +25,8 @@ def selection(axes: Any, facts: Facts) -> None:
     left_out = facts.totals > 0
     left_out[facts.selected] = False
     for rows, colour, label in (
-        (facts.selected, _BLUE, "selected"),
-        (np.flatnonzero(left_out), _GREY, "left out"),
+        (facts.selected, BLUE, "selected"),
+        (np.flatnonzero(left_out), GREY, "left out"),
     ):
         if len(rows):
             label += f" ({len(rows):,})"
@@ -67,8 +44,8 @@ def _one_for_each_cell(x: Array, y: Array) -> Array:
 
 def objective(axes: Any, facts: Facts) -> None:
     family, theta = (facts.tuning["transform"][name] for name in ("family", "theta"))
-    axes.plot(*zip(*facts.tuning["curve"], strict=True), color=_BLUE)
-    axes.plot(theta, facts.tuning["objective"], "o", color=_ORANGE, label=f"{family}, θ = {theta:.3g}")
+    axes.plot(*zip(*facts.tuning["curve"], strict=True), color=BLUE)
+    axes.plot(theta, facts.tuning["objective"], "o", color=ORANGE, label=f"{family}, θ = {theta:.3g}")
     scale = "log" if family in ("log", "tanh") else "linear"
     axes.set(xlabel="θ", ylabel="mean entropy of a dimension, nats", xscale=scale)
     axes.legend()
@@ -77,14 +54,14 @@ def objective(axes: Any, facts: Facts) -> None:
 def values(axes: Any, facts: Facts) -> None:
     before, after = facts.tuning["histograms"]
     edges = np.linspace(0, 1, len(before) + 1)
-    axes.stairs(before, edges, fill=True, color=_GREY, label="before")
-    axes.stairs(after, edges, color=_BLUE, linewidth=1.5, label="after")
+    axes.stairs(before, edges, fill=True, color=GREY, label="before")
+    axes.stairs(after, edges, color=BLUE, linewidth=1.5, label="after")
     axes.legend()
     axes.set(xlabel="value / the dimension's largest", ylabel="share of the words", yscale="log")
 
 
 def singular_values(axes: Any, facts: Facts) -> None:
     found = facts.model["singular_values"]
-    axes.plot(range(1, len(found) + 1), found, ".-", color=_BLUE)
+    axes.plot(range(1, len(found) + 1), found, ".-", color=BLUE)
     axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="dimension", ylabel="singular value", ylim=(0, None))

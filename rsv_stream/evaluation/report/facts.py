@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from rsv_stream.markup import without_folders
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.sparse import Array
 from rsv_stream.store.run import Record, Run
@@ -29,6 +30,5 @@ def read_facts(location: str | os.PathLike[str]) -> Facts:
     totals, entropies, selected = map(model.selection, ("totals", "entropies", "selected"))
     tuning, words = model.run.need(model.record["tuning"]), model.words[:WORDS]
     vectors = model.read("vectors", len(words))
-    return Facts(
-        model.run.name, model.record, tuning, totals, entropies, selected, words, vectors, model.frequencies
-    )
+    name = without_folders(model.run.name)
+    return Facts(name, model.record, tuning, totals, entropies, selected, words, vectors, model.frequencies)

@@ -1,23 +1,25 @@
 """Puts the page together and writes it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from rsv_stream.errors import require
 from rsv_stream.evaluation.data.pairs import read_similarity
 from rsv_stream.evaluation.data.questions import read_analogies
 from rsv_stream.evaluation.report import charts, quality, word_map
 from rsv_stream.evaluation.report.facts import Facts, read_facts
 from rsv_stream.evaluation.report.neighbours import search_data
-from rsv_stream.markup import asset, document, script_data, text
+from rsv_stream.markup import asset, chart, document, script_data, text, without_folders
 from rsv_stream.model.card import example_words
-from rsv_stream.model.model import load
-from rsv_stream.outputs import output_file
+from rsv_stream.model.model import load, stored_model
+from rsv_stream.outputs import check_output, output_file
+from rsv_stream.remote import redact
 from rsv_stream.settings import Settings, flag
 from rsv_stream.store.run import Record
+from rsv_stream.store.where import Where
 
 _NO_TEST_SETS = (
     "<p>For scores on test sets, give <code>rsv report</code> their files with <code>--similarity</code> and "
@@ -30,18 +32,19 @@ def write_report(
     target: str | os.PathLike[str],
     similarity: Sequence[Path] = (),
     analogy: Sequence[Path] = (),
+    overwrite: bool = False,
 ) -> None:
     """Write the page, whole or not at all. The paths are test sets, as `rsv evaluate` takes them."""
-    require("matplotlib", "report")
-    facts = read_facts(run)
+    facts, model = read_facts(run), load(run)
+    inputs: list[str | Path] = [*similarity, *analogy, *stored_model(model).inputs()]
+    check_output(target, inputs=inputs, overwrite=overwrite)
     findings = [*quality.of_counts(facts), *quality.of_related_words(facts)]
-    model = load(run)
     if similarity:
         findings += quality.of_similarity(model, read_similarity(*similarity))
     if analogy:
         findings += quality.of_analogies(model, read_analogies(*analogy))
     advice = "" if similarity or analogy else _NO_TEST_SETS
-    with output_file(os.fspath(target)) as stream:
+    with output_file(target, inputs=inputs, overwrite=overwrite) as stream:
         stream.write(_page(facts, _definitions(findings) + advice).encode())
 
 
@@ -73,7 +76,7 @@ def _corpus(model: Record) -> Iterator[tuple[str, Any]]:
     yield "words with a vector", model["words"] + model.get("added_words", 0)
     yield "least count of a word", model["min_count"]
     if model["settings"].get("where"):
-        yield "documents chosen by", model["settings"]["where"]
+        yield "documents chosen by", Where.parse(model["settings"]["where"]).without_folders()
     if model.get("phrase_count"):
         yield "phrases joined", model["phrase_count"]
     if model.get("duplicates"):
@@ -87,12 +90,16 @@ def _method(facts: Facts) -> Iterator[tuple[str, Any]]:
     model, settings = facts.model, facts.model["settings"]
     usual = vars(Settings.of({"preset": settings["preset"]}))
     for name, value in settings.items():
-        if name == "preset" or (value != usual.get(name) and (value or usual.get(name))):
+        differs = value != usual.get(name) and (value or usual.get(name))
+        if name == "preset" or (differs and name != "where"):  # `_corpus` shows the conditions
             yield flag(name), value
     yield "counts above zero", model["entries"]
     yield "contexts selected", f"{model['contexts']:,} of {(facts.totals > 0).sum():,}"
     if settings["select"] == "entropy":
         yield "H(V|C) before selection", f"{model['entropy']:.3f} nats"
+    if model["theta"] is not None:
+        tuned = ", tuned" * bool(facts.tuning["curve"] and settings["theta"] is None)
+        yield "θ", f"{model['theta']:.3g}{tuned}"
 
 
 def _definitions(values: Iterable[tuple[str, Any]]) -> str:
@@ -107,7 +114,7 @@ def _spelled(value: Any) -> str:
         return ", ".join(map(_spelled, value))
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:g}"
-    return "none" if value is None else str(value)
+    return "none" if value is None else without_folders(redact(str(value)))
 
 
 def _search_scope(facts: Facts) -> str:
@@ -122,8 +129,8 @@ def _search_scope(facts: Facts) -> str:
 def _charts(facts: Facts) -> Iterator[str]:
     """Only those of steps that this model went through."""
 
-    def section(chart: charts.Chart, title: str, about: str) -> str:
-        image = f'<img alt="{title}" src="{charts.image(chart, facts)}">'
+    def section(draw: Callable[..., None], title: str, about: str) -> str:
+        image = chart(partial(draw, facts=facts), title)
         return f"<section><h3>{title}</h3><p>{about}</p>{image}</section>"
 
     if facts.model["settings"]["select"] == "entropy":

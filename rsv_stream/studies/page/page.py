@@ -1,18 +1,20 @@
 """Puts the page together. It has no script and loads nothing."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import PurePath
 from string import Template
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rsv_stream.markup import asset, document, text
-from rsv_stream.outputs import output_file
-from rsv_stream.studies.page.chart import chart
+import numpy as np
+
+from rsv_stream.markup import BLUE, GREY, asset, chart, document, text, visible, without_folders
 from rsv_stream.studies.results import Results, figure, interval
 from rsv_stream.studies.rows import Example, Usage, WordChange
 from rsv_stream.version import VERSION
 
 _FIELD_LENGTH = 80
+_LABEL_LENGTH, _AXIS_LENGTH = 24, 100  # characters of a group's label, and of all those of a chart
 
 
 class About(NamedTuple):
@@ -22,7 +24,7 @@ class About(NamedTuple):
     cluster: str | None
 
 
-def write_page(target: str, about: About, changes: Results[WordChange], usage: Sequence[Usage]) -> None:
+def study_page(about: About, changes: Results[WordChange], usage: Sequence[Usage]) -> str:
     sections = (
         _section(number, change, [each for each in usage if each.word == change.word], about)
         for number, change in enumerate(changes)
@@ -38,14 +40,15 @@ def write_page(target: str, about: About, changes: Results[WordChange], usage: S
     title = getattr(changes, "title", "Change")  # a caller may have filtered them into a plain list
     body = Template(asset(__package__, "page.html")).substitute(
         title=text(title),
-        groups=text("; ".join(f"{name} ({count:,})" for name, count in about.groups.items())),
+        groups=text(
+            "; ".join(f"{without_folders(name)} ({count:,})" for name, count in about.groups.items())
+        ),
         test=text(test if tested else "There are too few documents for a test or an interval."),
         ranking="\n".join(_ranking_row(number, change, changes) for number, change in enumerate(changes)),
         sections="\n".join(sections),
         version=VERSION,
     )
-    with output_file(target) as stream:
-        stream.write(document(title, asset(__package__, "page.css"), body).encode())
+    return document(title, asset(__package__, "page.css"), body)
 
 
 def _ranking_row(number: int, change: WordChange, changes: Sequence[WordChange]) -> str:
@@ -62,12 +65,29 @@ def _ranking_row(number: int, change: WordChange, changes: Sequence[WordChange])
 
 def _section(number: int, change: WordChange, usage: Sequence[Usage], about: About) -> str:
     origin = "the first period that has an estimate" if about.ordered else "the other groups"
+    listed = f"The distances of {change.word}, which are listed below"
+    image = chart(partial(_distances, usage=usage, ordered=about.ordered), listed, (9, 2.3))
     return (
         f'<section id="word-{number}"><h2>{text(change.word)}</h2>'
         f"<p>Score {change.score:.3f}, p {figure(change.p)}, q {figure(change.q)}. "
         f'The chart shows the distance from {origin}. <a href="#top">Back to the top</a></p>'
-        f"{chart(usage, about.ordered)}{''.join(map(_group, usage))}</section>"
+        f"{image}{''.join(map(_group, usage))}</section>"
     )
+
+
+def _distances(axes: Any, usage: Sequence[Usage], ordered: bool) -> None:
+    """A line in a band for periods, and bars otherwise. A group without an estimate leaves a gap."""
+    places = np.arange(len(usage))
+    value, low, high = np.array([(each.distance, each.low, each.high) for each in usage], float).T
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.vlines(places, low, high, color=BLUE, alpha=0.3 if ordered else 1)
+    if ordered:
+        axes.fill_between(places, low, high, color=BLUE, alpha=0.16, linewidth=0, gid="band")
+    axes.plot(places, value, "o-" if ordered else "o", color=BLUE, gid="distances")
+    names = [visible(without_folders(each.group))[:_LABEL_LENGTH] for each in usage]
+    every = len(names) * (max(map(len, names)) + 1) // _AXIS_LENGTH + 1
+    axes.set_xticks(places[::every], names[::every])
+    axes.set_xlim(-0.5, len(usage) - 0.5)
 
 
 def _group(usage: Usage) -> str:
@@ -78,7 +98,7 @@ def _group(usage: Usage) -> str:
         for each in usage.neighbors
     )
     return (
-        f'<div class="group"><div><h3>{text(usage.group)}</h3>'
+        f'<div class="group"><div><h3>{text(without_folders(usage.group))}</h3>'
         f"<p>{usage.uses:,} uses, {usage.per_million:,.1f} per million<br>{distance}<br>{bounds}</p></div>"
         f'<div><p class="near">{near}</p>'
         f"{''.join(_sentence(each, usage.word) for each in usage.examples)}</div></div>"
@@ -89,6 +109,6 @@ def _sentence(example: Example, word: str) -> str:
     tokens = (
         f"<mark>{text(each)}</mark>" if each == word else text(each) for each in example.sentence.split(" ")
     )
-    fields = (label[:_FIELD_LENGTH] for label in example.labels())
+    fields = (label[:_FIELD_LENGTH] for label in example.labels(without_folders))
     origin = ", ".join([PurePath(example.source).name, *fields])
     return f'<blockquote dir="auto">{" ".join(tokens)} <cite>{text(origin)}</cite></blockquote>'
