@@ -18,7 +18,7 @@ from texts import intents, rows_of
 
 import rsv_stream
 from rsv_stream.evaluation import similarity
-from rsv_stream.evaluation.data import pairs
+from rsv_stream.evaluation.data import words as word_sets
 from rsv_stream.method.scaling import to_length
 from rsv_stream.model.files import open_vectors
 from rsv_stream.model.vectors import WordVectors
@@ -40,7 +40,7 @@ def three_models(corpus: object, folder: Path, **settings: object) -> dict[str, 
 def speeches(folder: Path) -> None:
     models = three_models(DATA / "tasks" / "corpora" / "sotu.jsonl.xz", folder)
     shared = [word for word in models["trained alone"].words if word in models["given"]]
-    sets, rows = pairs.read_similarity(DATA / "eval" / "wordsim"), []
+    sets, rows = word_sets.read_similarity(DATA / "eval" / "wordsim"), []
     for name, model in models.items():
         score = similarity.score_similarity(
             WordVectors(shared, np.array([model[word] for word in shared])), sets

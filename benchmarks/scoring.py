@@ -8,7 +8,8 @@ from statistics import fmean
 from measure import DATA
 
 from rsv_stream.evaluation import analogy, similarity, tagging
-from rsv_stream.evaluation.data import pairs, questions, sentences, splits
+from rsv_stream.evaluation.data import sentences
+from rsv_stream.evaluation.data import words as word_sets
 from rsv_stream.evaluation.parsing import parser
 from rsv_stream.model.vectors import WordVectors
 
@@ -22,14 +23,14 @@ Figures = dict[str, float]
 
 def meaning(model: WordVectors) -> Figures:
     """Similarity and analogy (3CosAdd): on all the data, and on each half of it."""
-    sets = similarity.score_similarity(model, pairs.read_similarity(EVAL / "wordsim"))
+    sets = similarity.score_similarity(model, word_sets.read_similarity(EVAL / "wordsim"))
     figures = {"similarity": sets["mean"]}
     for half, chosen in (("development", True), ("held out", False)):
         found = [
             part["spearman"] for name, part in sets.parts.items() if name.endswith(DEVELOPMENT) == chosen
         ]
         figures[f"similarity, {half}"] = fmean(value for value in found if value is not None)
-    sections = questions.read_analogies(EVAL / "analogy")
+    sections = word_sets.read_analogies(EVAL / "analogy")
     answers = analogy.score_analogies(model, sections).measures["3cosadd"]
     of_form = [name.startswith("gram") for name, part in sections.items() for _ in part]
     for name, among in {
@@ -70,5 +71,5 @@ def outside_tags(model: WordVectors, scorer: Path) -> float:
 
 @functools.cache
 def _data(folder, read, split):
-    found = splits.load_split(next((EVAL / folder).glob(f"{TREEBANK}-ud-test.*")), read, split)
+    found = sentences.load_split(next((EVAL / folder).glob(f"{TREEBANK}-ud-test.*")), read, split)
     return found.train, found.test

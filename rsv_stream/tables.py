@@ -1,6 +1,6 @@
 """The one reader of small tables: metadata, lists of words and phrases, pairs, and evaluation sets.
 
-They are read whole, from a path or a URL, compressed or not. `corpus/readers/delimited.py` streams the
+They come from a path or a URL, compressed or not. `corpus/readers/delimited.py` streams the
 tables that are a corpus.
 """
 
@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rsv_stream.errors import RsvError
@@ -22,6 +23,8 @@ Location = str | os.PathLike[str]
 DELIMITERS = "\t;,"  # the first wins a tie: a table with semicolons often has decimal commas
 MISSING = "NA"  # as R writes a missing value: without quotes
 MAX_BYTES = 256_000_000
+MAX_LINES = 5_000_000
+_LONGEST_LINE = 4_000_000
 SAMPLE_ROWS = 200
 SEP_LINE = re.compile(r'"?sep=(.)"?[\t;, ]*', re.IGNORECASE)  # Excel's way to name the delimiter
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?%?")
@@ -37,7 +40,7 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     name: str  # for messages: a URL has lost its credentials
     delimiter: str
-    rows: list[Row]  # with any header, and without blank rows
+    rows: Iterator[Row]  # with any header, and without blank rows
 
 
 def read_lines(location: Location, encoding: str | None = None) -> tuple[str, list[str]]:
@@ -55,22 +58,38 @@ def read_lines(location: Location, encoding: str | None = None) -> tuple[str, li
         raise RsvError(f"{len(sources)} files match where one is wanted, such as {sources[0].name}: name one")
     with closing(Stored(sources[0], whole=True)) as stored:
         file = CorpusFile(stored, settings, ReadReport())
-        return file.name, lines_of(file)
+        lines, size = [], 0
+        for line in lines_of(file, "give --encoding" if encoding else "save the file as UTF-8"):
+            lines.append(line)
+            size += len(line)
+            if size > MAX_BYTES or len(lines) > MAX_LINES:
+                raise RsvError(
+                    f"{file.name} is past the limit for a table or list, which is "
+                    f"{MAX_BYTES // 10**6} MB and {MAX_LINES:,} lines"
+                )
+        return file.name, lines
 
 
-def lines_of(file: "CorpusFile", limit: int = MAX_BYTES) -> list[str]:
+def lines_of(file: "CorpusFile", if_not_text: str) -> Iterator[str]:
+    """An open file's lines, one at a time."""
+    from rsv_stream.corpus.faults import BadInput, too_long
+
     if b"\0" in file.head:
-        raise RsvError(f"{file.name} is not text (a workbook, perhaps): save it as CSV in UTF-8")
-    data = bytearray()
-    for chunk in file.text():
-        data += chunk
-        if len(data) > limit:
-            raise RsvError(f"{file.name} is longer than the limit of {limit // 10**6} MB for a table or list")
-    try:
-        return [line.removeprefix("\ufeff") for line in data.decode().split("\n")]
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise RsvError(f"{file.name}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+        raise BadInput(f"{file.name} is not text (a workbook, perhaps): save it as CSV in UTF-8")
+    rest, seen = b"", 0
+    for chunk in chain(file.text(), [b"\n"]):
+        whole, end, rest = (rest + chunk).rpartition(b"\n")
+        if len(rest) > _LONGEST_LINE:
+            raise BadInput(f"{file.name}: {too_long(f'line {seen + 1}', _LONGEST_LINE)}")
+        try:
+            lines = whole.decode().replace("\ufeff", "").split("\n") if end else []
+        except UnicodeDecodeError as error:
+            line = seen + whole.count(b"\n", 0, error.start) + 1
+            raise BadInput(
+                f"{file.name}, line {line}: not {file.encoding.upper()} text; {if_not_text}"
+            ) from None
+        seen += len(lines)
+        yield from lines
 
 
 def read_table(location: Location, delimiters: str = DELIMITERS, *, comment: str | None = None) -> Table:
@@ -79,35 +98,41 @@ def read_table(location: Location, delimiters: str = DELIMITERS, *, comment: str
 
 
 def table_of(
-    name: str, lines: Sequence[str], delimiters: str = DELIMITERS, *, comment: str | None = None
+    name: str, lines: Iterable[str], delimiters: str = DELIMITERS, *, comment: str | None = None
 ) -> Table:
     """Each line is split by itself, since a lone quote is a word in many lists."""
-    numbered = [
+    numbered = (
         (number, line)
         for number, line in enumerate(lines, 1)
         if line.strip() and not (comment and line.lstrip().startswith(comment))
-    ]
-    sample = [line for _, line in numbered[:SAMPLE_ROWS]]
-    delimiter = delimiter_of(sample, delimiters) or ("," if is_csv(name) else "\t")
-    rows = (Row(number, split(line, delimiter)) for number, line in numbered if not SEP_LINE.fullmatch(line))
-    return Table(name, delimiter, [row for row in rows if any(row.cells)])
+    )
+    first = list(islice(numbered, SAMPLE_ROWS))
+    delimiter = delimiter_of([line for _, line in first], delimiters) or ("," if is_csv(name) else "\t")
+    if first and SEP_LINE.fullmatch(first[0][1]):
+        del first[0]
+    rows = (Row(number, split(line, delimiter)) for number, line in chain(first, numbered))
+    return Table(name, delimiter, (row for row in rows if any(row.cells)))
 
 
 def is_csv(name: str) -> bool:
     return re.search(r"\.csv(\.\w+)?$", name, re.IGNORECASE) is not None
 
 
-def delimiter_of(lines: Sequence[str], delimiters: str = DELIMITERS) -> str | None:
-    """What a `sep=` line names, or else the mark that splits most lines, and splits them most evenly."""
+def delimiter_of(lines: Sequence[str], delimiters: str = DELIMITERS, share: float = 0.5) -> str | None:
+    """What a `sep=` line names, or else the mark that splits the most lines the most evenly.
+
+    It must split more than this `share` of them.
+    """
     if lines and (named := SEP_LINE.fullmatch(lines[0])):
         return named[1]
     merits = {}
     for mark in delimiters:
-        widths = Counter(width for line in lines if (width := len(split(line, mark))) > 1)
-        if 2 * widths.total() > len(lines) and not (mark == " " and merits):
-            if mark == "\t":  # the other marks may be words
-                return mark
-            merits[mark] = widths.total() + max(widths.values())
+        widths = Counter(width for line in lines if mark in line and (width := len(split(line, mark))) > 1)
+        if mark == "\t" and 2 * widths.total() > len(lines):  # the other marks may be words
+            return mark
+        if widths.total() > share * len(lines) and not (mark == " " and merits):
+            as_in_prose = any(f"{mark} " in line for line in lines)
+            merits[mark] = widths.total() + max(widths.values()), not as_in_prose
     return max(merits, key=merits.__getitem__, default=None)
 
 

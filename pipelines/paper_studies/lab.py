@@ -11,7 +11,8 @@ from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.evaluation import similarity, tagging
 from rsv_stream.evaluation.comparison import random_like
-from rsv_stream.evaluation.data import pairs, sentences, splits
+from rsv_stream.evaluation.data import sentences
+from rsv_stream.evaluation.data import words as word_sets
 from rsv_stream.evaluation.parsing import parser, tagger
 from rsv_stream.evaluation.scores import Ratio
 from rsv_stream.model.files import names_run, open_vectors
@@ -33,10 +34,10 @@ class Lab:
         if any(source.once for source in sources):
             raise RsvError("the studies read the corpus more than once: give files, not a pipe")
         # Everything is opened first, so that a mistake does not surface after an hour.
-        self._trees = splits.load_split(args.treebank, sentences.read_trees, "dev")
-        self._tags = splits.load_split(args.treebank, sentences.read_tags, "dev")
-        self._entities = args.ner and splits.load_split(args.ner, sentences.read_entities)
-        self._pairs = args.similarity and pairs.read_similarity(args.similarity)
+        self._trees = sentences.load_split(args.treebank, sentences.read_trees, "dev")
+        self._tags = sentences.load_split(args.treebank, sentences.read_tags, "dev")
+        self._entities = args.ner and sentences.load_split(args.ner, sentences.read_entities)
+        self._pairs = args.similarity and word_sets.read_similarity(args.similarity)
         self._corpus = [[(each.name, each.stamp) for each in sources], _unusual(checked, "input", "tokens")]
         self._data = {
             "similarity": _digest(self._pairs),
@@ -126,7 +127,7 @@ class Lab:
 
     @cached_property
     def _test_trees(self):
-        return splits.load_split(self.args.treebank, sentences.read_trees, "test")
+        return sentences.load_split(self.args.treebank, sentences.read_trees, "test")
 
     def _predicted(self, split):
         known = self._with_predicted_tags

@@ -1,11 +1,11 @@
 """A user's own pairs: TSV or CSV with a query, a candidate and, if wanted, a count."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from rsv_stream import tables
 from rsv_stream.bilexical.pairs import Pairs
 from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.file import CorpusFile
@@ -19,67 +19,28 @@ _WORD_NAME = re.compile(
 )
 _ORDERED_NAMES = ("query", "candidate"), ("word1", "word2"), ("w1", "w2")  # other names keep the file's order
 _COUNT_NAME = re.compile(r"(.*[ _])?(counts?|freq(uency)?)|weight|n|occurrences")
-_NUMERIC = re.compile(r"[-+]?[0-9][0-9.,' ]*(e[-+]?[0-9]+)?|nan|inf", re.IGNORECASE)
 _COUNT = re.compile(r"\+?[0-9]{1,18}(\.[0-9]+)?([eE][+-]?[01]?[0-9])?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
-_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_COMMENT = re.compile(r"# |sep=.$")
 _LONGEST_QUOTE = 40
 _SAMPLE_ROWS = 50
 
 
 def read_table(file: CorpusFile) -> Pairs:
     counts: defaultdict[tuple[str, str], float] = defaultdict(float)
-    delimiter = _delimiter(file.head.decode(errors="replace"))
-    for line, cells in _below_header(file, _rows(file, delimiter)):
-        if cause := _fault(cells, delimiter):
+    table = tables.table_of(file.name, tables.lines_of(file, "give --encoding"), comment="# ")
+    for line, cells in _below_header(file, _trimmed(table.rows)):
+        if cause := _fault(cells, table.delimiter):
             file.bad_record(f"line {line}", cause)
         elif count := float(cells[2]) if any(cells[2:]) else 1.0:
             counts[cells[0], cells[1]] += count
     return Pairs.from_mapping(counts)
 
 
-def _delimiter(head: str) -> str:
-    """The mark that most lines have. A tab wins a tie, since the others can be words."""
-    lines = [line for line in head.split("\n") if not line.startswith("# ")]
-    return max("\t,;", key=lambda mark: sum(mark in line for line in lines))
-
-
-def _lines(file: CorpusFile) -> Iterator[str]:
-    rest = b""
-    for chunk in file.text():
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from (line.decode("utf-8-sig", "surrogateescape") for line in lines)
-    yield rest.decode("utf-8-sig", "surrogateescape")
-
-
-def _rows(file: CorpusFile, delimiter: str) -> Rows:
-    """Each line that holds something, with its number. A stray quote never swallows the lines after it."""
-    for number, line in enumerate(_lines(file), 1):
-        if _UNDECODED.search(line):
-            raise BadInput(f"{file.name}, line {number}: the text is not {file.encoding}; give --encoding")
-        if _COMMENT.match(line):
-            continue
-        try:
-            cells = [cell.strip() for cell in _split(line.strip(" "), delimiter)]
-        except csv.Error as error:
-            file.bad_record(f"line {number}", f'this is not CSV ({error}); write a lone " as """"')
-            continue
-        while cells and not cells[-1]:
+def _trimmed(rows: Rows) -> Rows:
+    for line, cells in rows:
+        while not cells[-1]:
             cells.pop()
-        if cells:
-            yield number, cells
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    if '"' not in line:
-        return line.split(delimiter)
-    if delimiter != "\t":
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
-    # Spreadsheets quote in TSV too, but to other programs a lone quote is a word.
-    cells = line.split("\t")
-    return [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+        yield line, cells
 
 
 def _below_header(file: CorpusFile, rows: Rows) -> Rows:
@@ -108,17 +69,12 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
         return True
     if len(names) == 2:
         return all(_WORD_NAME.fullmatch(name) or _COUNT_NAME.fullmatch(name) for name in names)
-    if len(names) < 3 or any(_NUMERIC.fullmatch(name) for name in names):
+    if len(names) < 3 or any(tables.is_number(name) or name in ("nan", "inf") for name in names):
         return False
     if len(names) == 3 and not re.search(r"[0-9]", names[2]):
         return True
-    has_numbers = any(_holds_numbers(below, column) for column in range(len(names)))
+    has_numbers = any(tables.holds_numbers(below, column) for column in range(len(names)))
     return has_numbers or sum(bool(_WORD_NAME.fullmatch(name)) for name in names) > 1
-
-
-def _holds_numbers(rows: list[list[str]], column: int) -> bool:
-    cells = [row[column] for row in rows if column < len(row) and row[column]]
-    return 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _columns(file: CorpusFile, line: int, names: list[str], below: list[list[str]]) -> list[int]:
@@ -126,13 +82,13 @@ def _columns(file: CorpusFile, line: int, names: list[str], below: list[list[str
     counts = [at for at, name in enumerate(names) if _COUNT_NAME.fullmatch(name)]
     counts = [at for at in counts if names[at] == "count"] or counts
     others = [at for at in range(len(names)) if at not in counts]
-    textual = [at for at in others if names[at] and not _holds_numbers(below, at)]
+    textual = [at for at in others if names[at] and not tables.holds_numbers(below, at)]
     choices = (
         *([names.index(name) for name in pair if name in names] for pair in _ORDERED_NAMES),
         others,
         [at for at in textual if _WORD_NAME.fullmatch(names[at])],
         textual,
-        [0, 1] if len(others) == len(names) == 3 and _holds_numbers(below, 2) else [],
+        [0, 1] if len(others) == len(names) == 3 and tables.holds_numbers(below, 2) else [],
     )
     if not (words := next((choice for choice in choices if len(choice) == 2), None)):
         raise BadInput(
@@ -160,6 +116,8 @@ def _fault(cells: list[str], delimiter: str) -> str | None:
         )
     if not (cells[0] and cells[1]):
         return "a word is missing"
+    if delimiter != "\t" and any(cell.startswith('"') and cell.count('"') == 1 < len(cell) for cell in cells):
+        return "this is not CSV: a quote opens a cell and nothing closes it"
     if any(cells[2:]) and not _COUNT.fullmatch(cells[2]):
         return (
             f"the count {cells[2][:_LONGEST_QUOTE]!r} must be a plain number from 0 up, such as 1200 or 0.5"

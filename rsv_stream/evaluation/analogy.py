@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.evaluation.data.questions import Question
+from rsv_stream.evaluation.data.words import Question
 from rsv_stream.evaluation.scores import Ratio, Scores
 from rsv_stream.method.scaling import to_length
 from rsv_stream.model.vectors import WordVectors

@@ -15,7 +15,8 @@ from rsv_stream.errors import RsvError
 from rsv_stream.evaluation import tagging
 from rsv_stream.evaluation.analogy import score_analogies
 from rsv_stream.evaluation.bootstrap import difference
-from rsv_stream.evaluation.data import pairs, questions, sentences, splits
+from rsv_stream.evaluation.data import sentences
+from rsv_stream.evaluation.data import words as word_sets
 from rsv_stream.evaluation.parsing import parser, tagger
 from rsv_stream.evaluation.scores import Scores
 from rsv_stream.evaluation.similarity import score_similarity
@@ -101,7 +102,7 @@ def evaluate(
         ("parse", parse, partial(sentences.read_trees), score_parsing),
     ):
         if path:
-            data = splits.load_split(Path(path).expanduser(), read, split)
+            data = sentences.load_split(Path(path).expanduser(), read, split)
             train, test, descriptions[task] = data.train, data.test, data.description
             if task == "parse" and tags == "predicted":
                 train, test, accuracy = tagger.with_predicted_tags(train, test, seed)
@@ -160,9 +161,9 @@ def _word_tasks(
 
     tasks: dict[str, Task] = {}
     if similarity:
-        tasks["similarity"] = partial(score_similarity, sets=pairs.read_similarity(*paths(similarity)))
+        tasks["similarity"] = partial(score_similarity, sets=word_sets.read_similarity(*paths(similarity)))
     if analogy:
-        tasks["analogy"] = partial(score_analogies, sections=questions.read_analogies(*paths(analogy)))
+        tasks["analogy"] = partial(score_analogies, sections=word_sets.read_analogies(*paths(analogy)))
     return tasks
 
 

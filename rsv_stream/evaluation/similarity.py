@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.evaluation.data.pairs import RatedPair
+from rsv_stream.evaluation.data.words import RatedPair
 from rsv_stream.evaluation.scores import MeanCorrelation, Scores
 from rsv_stream.method.scaling import to_length
 from rsv_stream.model.vectors import WordVectors

@@ -1,4 +1,4 @@
-"""Reads word2vec's text and binary files, fastText's .vec (the same text) and GloVe's (no header)."""
+"""Reads word2vec's text and binary files, fastText's .vec (the same text), GloVe's (no header) and tables."""
 
 import codecs
 import math
@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from rsv_stream import tables
 from rsv_stream.corpus.archives import archive_kind, members
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.file import CorpusFile
@@ -102,7 +103,54 @@ def _batches(file: CorpusFile, header: re.Match[bytes] | None) -> Iterator[_Vect
             raise RsvError(f"{file.name} is not a word2vec or GloVe file but {kind}")
     if header and file.encoding == "utf-8" and _is_binary(file.head[header.end() :], int(header[2])):
         return _binary(file, int(header[2]))
+    if not header and (layout := _table_layout(file)):
+        return _table(file, *layout)
     return _text(file, int(header[2]) if header else None)
+
+
+def _table_layout(file: CorpusFile) -> tuple[str, int, int] | None:
+    """The delimiter, first line and dimension of a table as pandas or R writes it. None for GloVe's text."""
+    lines = file.head.decode(errors="replace").split("\n")
+    lines = lines if file.is_all_head else lines[:-1]
+    table = tables.table_of("", lines[:20], tables.DELIMITERS + " ")
+    rows = [row for row in table.rows if len(row.cells) > 1]
+    if len(rows) < 2 or not all(map(tables.is_number, rows[1].cells[1:])):
+        return None
+    dim = len(rows[1].cells) - 1
+    names = rows[0].cells[-dim:]
+    counting = ([str(number) for number in range(first, first + dim)] for first in (0, 1))
+    is_numbered = names in counting and (rows[0].cells[:-dim] in ([], [""]) or "." in "".join(rows[1].cells))
+    has_header = len(names) == dim and (is_numbered or not any(map(tables.is_number, names)))
+    is_quoted = all(re.match(r'"[^"]+"\s', lines[row.line - 1]) for row in rows)
+    if has_header or is_quoted or table.delimiter in ",;":
+        return table.delimiter, rows[0].line + 1 if has_header else rows[0].line, dim
+    return None
+
+
+def _table(file: CorpusFile, delimiter: str, first: int, dim: int) -> Iterator[_Vectors]:
+    seen = 0
+    for block in _line_blocks(file):
+        words, vectors = list[bytes](), list[Floats]()
+        for number, line in enumerate(block, seen + 1):
+            word, *cells = tables.split(line.decode(errors="surrogateescape"), delimiter)
+            if number < first or not (word or any(cells)):
+                continue
+            try:
+                numbers = [float(cell.replace(",", ".")) for cell in cells]
+                with np.errstate(over="ignore"):
+                    vectors.append(np.array(numbers, np.float32).reshape(dim))
+            except ValueError:
+                raise _bad_line(file.name, number, line, dim) from None
+            words.append(word.encode(errors="surrogateescape"))
+        seen += len(block)
+        yield words, np.array(vectors, np.float32).reshape(-1, dim)
+
+
+def _bad_line(name: str, number: int, line: bytes, dim: int) -> RsvError:
+    return RsvError(
+        f"{name}, line {number}: expected a word and {dim} number{'s' * (dim > 1)}, as in word2vec and "
+        f"GloVe files or in a CSV table, but the line begins {line[:200].decode(errors='replace')[:60]!r}"
+    )
 
 
 def _is_binary(body: bytes, dim: int) -> bool:
@@ -183,11 +231,7 @@ def _line_by_line(lines: dict[int, bytes], dim: int, name: str) -> _Vectors:
             with np.errstate(over="ignore"):
                 vectors[row] = list(map(float, numbers))
         except ValueError:
-            opening = line[:200].decode(errors="replace")[:60]
-            raise RsvError(
-                f"{name}, line {number}: expected a word and {dim} number{'s' * (dim > 1)}, as in "
-                f"word2vec and GloVe files, but the line begins {opening!r}"
-            ) from None
+            raise _bad_line(name, number, line, dim) from None
         words.append(word)
     return words, vectors
 

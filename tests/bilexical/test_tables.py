@@ -94,5 +94,5 @@ def test_another_encoding_is_asked_for(read):
 
 @pytest.mark.parametrize("content", ["", "query,candidate\n", "a,b,0\n"])
 def test_a_table_without_pairs_is_refused(read, content):
-    with pytest.raises(RsvError, match="there are no pairs"):
+    with pytest.raises(RsvError, match=r"there are no pairs|is empty"):
         read(content)

@@ -3,10 +3,8 @@ import gzip
 import pytest
 
 from rsv_stream.errors import RsvError
-from rsv_stream.evaluation.data.pairs import RatedPair, read_similarity
-from rsv_stream.evaluation.data.questions import read_analogies
-from rsv_stream.evaluation.data.sentences import Sentence, read_entities, read_tags, read_trees
-from rsv_stream.evaluation.data.splits import load_split
+from rsv_stream.evaluation.data.sentences import Sentence, load_split, read_entities, read_tags, read_trees
+from rsv_stream.evaluation.data.words import RatedPair, read_analogies, read_similarity
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from rsv_stream.evaluation import tagging
 from rsv_stream.evaluation.analogy import score_analogies
 from rsv_stream.evaluation.bootstrap import difference
 from rsv_stream.evaluation.comparison import random_like
-from rsv_stream.evaluation.data.pairs import RatedPair, read_similarity
+from rsv_stream.evaluation.data.words import RatedPair, read_similarity
 from rsv_stream.evaluation.scores import MeanCorrelation, Ratio, spearman
 from rsv_stream.evaluation.similarity import score_similarity
 from rsv_stream.evaluation.spans import iob2, span_measures, spans

@@ -188,7 +188,7 @@ def test_a_text_may_be_too_short_for_any_phrase_or_duplicate(tmp_path):
     ("content", "options", "message"),
     [
         (None, {}, "cannot read the phrases"),
-        (b"caf\xe9 au lait\n", {}, "not a list in UTF-8"),
+        (b"caf\xe9 au lait\n", {}, "line 1: not UTF-8"),
         (b"\n \n", {}, "is empty"),
         (b"wa\nwb\n", {}, "no phrase of the list has two words"),
         (b"new york, " * 20, {}, "too long for a phrase"),

@@ -7,8 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from rsv_stream.evaluation.data.pairs import read_similarity
-from rsv_stream.evaluation.data.questions import read_analogies
+from rsv_stream.evaluation.data.words import read_analogies, read_similarity
 from rsv_stream.evaluation.report import charts, quality, word_map
 from rsv_stream.evaluation.report.facts import Facts, read_facts
 from rsv_stream.evaluation.report.neighbours import search_data

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from rsv_stream.evaluation.analogy import score_analogies
-from rsv_stream.evaluation.data.pairs import RatedPair
-from rsv_stream.evaluation.data.questions import Question
+from rsv_stream.evaluation.data.words import Question, RatedPair
 from rsv_stream.evaluation.report.facts import Facts
 from rsv_stream.evaluation.scores import Scores
 from rsv_stream.evaluation.similarity import score_similarity

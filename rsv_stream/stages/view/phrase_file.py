@@ -1,19 +1,18 @@
 """The user's own list of phrases: `--phrases FILE`."""
 
-import csv
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from rsv_stream import tables
 from rsv_stream.corpus.batches import BOUNDARY, Documents, ReadReport, Text
-from rsv_stream.corpus.decoding import whole_text
 from rsv_stream.corpus.inputs import listing
 from rsv_stream.corpus.normalise import NUMBER, Spelling
 from rsv_stream.corpus.tokeniser import tokenise
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
-from rsv_stream.remote import local_path
+from rsv_stream.outputs import from_cell
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import offsets_of
 from rsv_stream.store.corpus import StoredCorpus
@@ -21,7 +20,6 @@ from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.words import pack, unpack
 
 _MOST_TOKENS = 30
-_LINE_END = re.compile("\r\n?|\n")
 
 
 def read_phrase_file(settings: Settings) -> list[str]:
@@ -30,25 +28,18 @@ def read_phrase_file(settings: Settings) -> list[str]:
     if name is None or name == "auto":
         return []
     try:
-        content = local_path(name).read_bytes()
-        lines = _LINE_END.split(whole_text(content))
-        cells = _first_cells([line.strip() for line in lines if line.strip()], name.lower().endswith(".csv"))
-    except (OSError, UnicodeError, csv.Error) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not a list in UTF-8"
-        raise RsvError(f"cannot read the phrases {name}: {cause}. Give --phrases auto, or a file") from None
-    columns = map(str.split, cells)
+        name, lines = tables.read_lines(name)
+    except RsvError as error:
+        raise RsvError(f"cannot read the phrases: {error}. Give --phrases auto, or a file") from None
+    # A phrase may hold a comma, so only a file that is named as CSV is split at commas.
+    table = tables.table_of(name, lines, tables.DELIMITERS if tables.is_csv(name) else "\t")
+    columns = (from_cell(entry).strip('"').split() for entry in tables.entries(table))
     phrases = {
         " ".join(words if len(words) > 1 else re.findall("[^_]+", "".join(words))) for words in columns
     }
     if not phrases - {""}:
         raise RsvError(f"the list of phrases {name} is empty: it needs a phrase on each line")
     return sorted(phrases - {""})
-
-
-def _first_cells(lines: Sequence[str], is_csv: bool) -> list[str]:
-    """Line by line, so that a stray quote takes no other phrase with it."""
-    marks = [mark for mark in "\t;," if all(mark in line for line in lines[-2:])] if is_csv else ["\t"]
-    return [next(csv.reader([line], delimiter=[*marks, ","][0]))[0] for line in lines]
 
 
 def tokenised_phrases(typed: Sequence[str], corpus: StoredCorpus) -> PhraseList:

@@ -1,31 +1,30 @@
 """The user's own list of words: `--vocabulary FILE`."""
 
-from rsv_stream.corpus.decoding import whole_text
+import re
+
+from rsv_stream import tables
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
-from rsv_stream.remote import local_path
+from rsv_stream.outputs import from_cell
 from rsv_stream.settings import Settings
 from rsv_stream.store.run import Run, part_name
 from rsv_stream.store.words import pack
 
 
 def read_wordlist(settings: Settings) -> list[str] | None:
-    """The first field of each line, so that an exported vocabulary will do."""
+    """The words of a list or of a table, such as an exported vocabulary."""
     if settings.vocabulary is None:
         return None
     try:
-        content = local_path(settings.vocabulary).read_bytes()
-        text = whole_text(content)
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise RsvError(f"cannot read the vocabulary {settings.vocabulary}: {cause}") from None
-    # Bytes split at ASCII white space alone, and a token may hold any other.
-    fields = (line.split()[0].decode() for line in text.encode().splitlines() if line.strip())
+        table = tables.read_table(settings.vocabulary, tables.DELIMITERS + " ")
+    except RsvError as error:
+        raise RsvError(f"cannot read the vocabulary: {error}") from None
+    fields = (re.sub(" +", "_", from_cell(entry)) for entry in tables.entries(table))  # as a phrase is spelt
     spelling = Spelling.of(vars(settings))
     form_of = spelling.of_token if settings.format in ("tokens", "conllu", "trees") else spelling.of_word
     words = set(map(form_of, fields)) - {"<s>", "</s>"}
     if not words:
-        raise RsvError(f"the vocabulary {settings.vocabulary} is empty: it needs a word on each line")
+        raise RsvError(f"the vocabulary {table.name} is empty: it needs a word on each line")
     return sorted(words)
 
 

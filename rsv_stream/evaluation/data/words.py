@@ -1,16 +1,22 @@
-"""Word pairs with human ratings, in the layouts that similarity sets are published in."""
+"""The evaluation sets of words, in the layouts that they are published in: rated pairs, and analogies."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from rsv_stream import tables
 from rsv_stream.errors import RsvError
-from rsv_stream.evaluation.data.sentences import Row
-from rsv_stream.evaluation.data.text import named_files, numbered_lines
 
+Question = tuple[str, str, str, str]  # a is to b as c is to d
+
+_DELIMITERS = tables.DELIMITERS + " "
+_ANALOGY_HEADER = re.compile(r"(\w+[ _]?)1 \1[2] \1[3] (\1[4]|target|answer|expected)", re.IGNORECASE)
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
+_NOT_DATA = re.compile(
+    r"\.|(readme|licen[cs]e|copying|sources|changelog)\b|.*\.(md|py|sh|pdf|xml|log)$", re.I
+)
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _HEADING = re.compile(r"(?!(nan?|n/a|null|none|inf|infinity)$|.*\d[.,]\d)[^\W\d].*", re.I)  # no broken rating
 _WORD_NAME = re.compile(r"(word|w|term|lemma|concept)[ _]?[12ab]", re.I)
@@ -37,7 +43,7 @@ def read_similarity(*paths: Path) -> dict[str, list[RatedPair]]:
 
 
 def _read_pairs(path: Path) -> list[RatedPair]:
-    rows = _rows(path)
+    rows = list(tables.read_table(path, _DELIMITERS, comment="#").rows)
     first, second, rating = _columns(path, [fields for _, fields in rows])
     pairs: list[RatedPair] = []
     for number, fields in rows:
@@ -49,22 +55,6 @@ def _read_pairs(path: Path) -> list[RatedPair]:
     if all(_WORD_CLASS.fullmatch(word) for pair in pairs for word in (pair.first, pair.second)):
         return [RatedPair(pair.first[:-2], pair.second[:-2], pair.rating) for pair in pairs]
     return pairs
-
-
-def _rows(path: Path) -> list[Row]:
-    lines = [(number, line) for number, line in numbered_lines(path) if line.strip()[:1] not in ("", "#")]
-    delimiter = next(
-        (d for d in "\t;," if 2 * sum(line.count(d) > 1 for _, line in lines) > len(lines)), None
-    )
-    rows = []
-    for number, line in lines:
-        try:
-            fields = next(csv.reader([line], delimiter=delimiter)) if delimiter else line.split()
-        except csv.Error as error:
-            raise RsvError(f"{path}, line {number}: {error}; {_EXPECTED}") from None
-        if any(fields := [field.strip() for field in fields]):
-            rows.append((number, fields))
-    return rows
 
 
 def _columns(path: Path, rows: list[list[str]]) -> tuple[int, int, int]:
@@ -95,3 +85,54 @@ def _columns(path: Path, rows: list[list[str]]) -> tuple[int, int, int]:
 
 def _is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def read_analogies(*paths: Path) -> dict[str, list[Question]]:
+    """Four words a line, and `: name` above each section. With several files, a section is `file/section`."""
+    files = named_files(*paths)
+    sections: dict[str, list[Question]] = {}
+    for name, file in files.items():
+        section, found = name, False
+        for number, line in enumerate(tables.read_lines(file)[1], 1):
+            line = line.strip()
+            if line.lstrip('"').startswith(":"):
+                section = (f"{name}/" if len(files) > 1 else "") + line.strip('":,; \t')
+            elif line.strip(",;") and not line.startswith("#") and not tables.SEP_LINE.fullmatch(line):
+                question = _question(file, number, line)
+                if found or not _ANALOGY_HEADER.fullmatch(" ".join(question)):
+                    sections.setdefault(section, []).append(question)
+                    found = True
+        if not found:
+            raise RsvError(f"{file} holds no analogy; each line needs four words")
+    return sections
+
+
+def _question(path: Path, number: int, line: str) -> Question:
+    for delimiter in _DELIMITERS:
+        if delimiter in line and len(words := tables.split(line, delimiter)) == 4 and all(words):
+            return words[0], words[1], words[2], words[3]
+    raise RsvError(f"{path}, line {number}: expected four words or `: section`, found {line[:60]!r}")
+
+
+def plain_name(path: Path) -> str:
+    """The file's name as it would be if it were not compressed."""
+    return _COMPRESSED.sub("", path.name)
+
+
+def data_files(path: Path) -> list[Path]:
+    """The file itself, or a folder's files apart from its read-me, licence and the like."""
+    if not path.exists():
+        raise RsvError(f"{path} does not exist; docs/evaluation.md says where to get the evaluation sets")
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.iterdir() if file.is_file() and not _NOT_DATA.match(file.name))
+    if not files:
+        raise RsvError(f"{path} holds no data file; name the file itself, or the folder it is in")
+    return files
+
+
+def named_files(*paths: Path) -> dict[str, Path]:
+    """The `data_files` of some paths by their bare names, or by their paths if two would share a name."""
+    files = list(dict.fromkeys(file for path in paths for file in data_files(path)))
+    by_stem = {Path(plain_name(file)).stem: file for file in files}
+    return by_stem if len(by_stem) == len(files) else {str(file): file for file in files}
