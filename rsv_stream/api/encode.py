@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.inputs import gather, no_text
+from rsv_stream.corpus.metadata import Rows, row_of, rows_for
 from rsv_stream.encoding.parquet import Fields, Found, without_local_folders, write_documents
 from rsv_stream.encoding.parts import read_parts, scratch_beside
 from rsv_stream.encoding.tasks import encode_corpus, worker_limit
@@ -92,14 +93,19 @@ def encode(
         ReadReport.total(record["notes"] for record in records).show()
         if not found.documents:
             raise no_text(names)
-        finished = partial(_finished, lru_cache(without_local_folders(names)))
+        rows = rows_for(reading, sorted(found.files))
+        found.add(Found(kinds={name: {"str"} for row in rows.values() for name in row}))
+        finished = partial(_finished, rows, lru_cache(without_local_folders(names)))
         write_documents(stream, read_parts(scratch, records), found, finished, model.dim, half, reading)
     if not reading.quiet:
         inform(f"{target}: {found.documents:,} documents × {model.dim} dimensions")
     return found.documents
 
 
-def _finished(shortened: Callable[[str], str], fields: Fields) -> Fields:
-    if isinstance(file := fields["file"], str):
-        fields["file"] = shortened(file)
-    return fields
+def _finished(rows: Rows, shortened: Callable[[str], str], fields: Fields) -> Fields:
+    """With its file's row, which replaces any field of the same name but the document's id."""
+    if not isinstance(file := fields["file"], str):
+        return fields
+    row = rows and row_of(rows, file)
+    own_id = {"id": fields["id"]} if row and "id" in fields else {}
+    return {**fields, **(row or {}), **own_id, "file": shortened(file)}

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, Unpack
 
-from rsv_stream.corpus.batches import ReadReport
+from rsv_stream.corpus.batches import ReadReport, Segment
 from rsv_stream.corpus.inputs import gather
+from rsv_stream.corpus.metadata import files_in, rows_for
 from rsv_stream.corpus.reading import read_corpus
 from rsv_stream.corpus.tokeniser import render
 from rsv_stream.settings import Settings
@@ -46,5 +47,14 @@ def tokenize(files: Any = None, **settings: Unpack[_Keywords]) -> Iterator[list[
 def tokenized(corpus: Any, **given: Any) -> Iterator[bytes]:
     """A sentence a line, with single spaces."""
     settings, notes = Settings.of(given), ReadReport()
-    yield from render(segment for _, segment in read_corpus(gather(corpus, settings), settings, notes))
+    files: set[str] = set()
+
+    def segments() -> Iterator[Segment]:
+        for owners, segment in read_corpus(gather(corpus, settings), settings, notes):
+            files.update(files_in(owners, segment.documents) if settings.metadata else ())
+            yield segment
+
+    yield from render(segments())
     notes.show()
+    if files:
+        rows_for(settings, sorted(files))  # tells what training would of the table

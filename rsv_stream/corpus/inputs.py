@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rsv_stream.corpus.faults import listing
 from rsv_stream.corpus.file_lists import listed_files
 from rsv_stream.corpus.in_memory import is_table
+from rsv_stream.corpus.metadata import NONE, without_tables
 from rsv_stream.corpus.naming import names_files
 from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.errors import RsvError
@@ -15,7 +17,7 @@ from rsv_stream.messages import inform
 from rsv_stream.remote import is_url, redact
 from rsv_stream.settings import Settings
 
-_LISTED = 10
+__all__ = ["Inputs", "Paths", "gather", "listing", "names_corpus", "no_text"]
 
 
 class Paths(list[str]):
@@ -53,6 +55,8 @@ def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None =
         raise RsvError(
             "a corpus is a path, a list of paths, a table, a Dask bag, or an iterable of strings or tokens"
         )
+    if settings.metadata not in (None, NONE):
+        raise RsvError("metadata is a table about files: give text from Python its columns with fields=")
     return Inputs.of_items(corpus)
 
 
@@ -73,6 +77,7 @@ def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str
             raise RsvError(f"{place} is the run, not a corpus: leave the corpus out to use the text it holds")
     if passed_over and not settings.quiet:
         inform(f"skipped as hidden or companion files: {listing(passed_over)}")
+    sources = without_tables(sources, settings)
     if all(source.size == 0 for source in sources):
         raise no_text([source.name for source in sources])
     return sources
@@ -80,8 +85,3 @@ def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str
 
 def no_text(names: Sequence[str]) -> RsvError:
     return RsvError(f"the corpus is empty: there is no text in {listing(names)}. Check the path and --format")
-
-
-def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more

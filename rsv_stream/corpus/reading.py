@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
-from rsv_stream.corpus.archives import archive_kind
+from rsv_stream.corpus.archives import Member, archive_kind
 from rsv_stream.corpus.batches import Batch, Documents, Owners, ReadReport, Segment, Text
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
@@ -24,6 +24,7 @@ from rsv_stream.corpus.in_memory import read_items
 from rsv_stream.corpus.inline_html import without_html
 from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.corpus.items import opening_a_document, to_batches
+from rsv_stream.corpus.metadata import skips_table_in_archive
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.recognition import recognise, refuse_binary
 from rsv_stream.corpus.sources import Source
@@ -166,6 +167,8 @@ def reader_for(file: CorpusFile, name: str) -> tuple[str, Reader]:
 
 def read_batches(file: CorpusFile, name: str, start: int = 0, stop: int | None = None) -> Iterator[Batch]:
     """Run the reader of a file, or of an archive's member."""
+    if isinstance(file, Member) and skips_table_in_archive(file):
+        return iter(())
     name, reader = reader_for(file, name)
     batches = to_batches(reader.read(file, start, stop))
     if name == ARCHIVE:

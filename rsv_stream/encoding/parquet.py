@@ -29,6 +29,7 @@ class Found:
 
     documents: int = 0
     kinds: dict[str, set[str]] = field(default_factory=dict)  # by field, the kinds of its values
+    files: set[str] = field(default_factory=set)  # only with --metadata
 
     def note(self, part: Sums) -> Sums:
         self.documents += len(part.fields)
@@ -42,6 +43,7 @@ class Found:
 
     def add(self, other: "Found") -> None:
         self.documents += other.documents
+        self.files |= other.files
         for name, kinds in other.kinds.items():
             self.kinds.setdefault(name, set()).update(kinds)
 

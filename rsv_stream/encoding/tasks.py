@@ -8,6 +8,7 @@ from itertools import starmap
 from rsv_stream.corpus.batches import NO_FIELDS, Owners, ReadReport, Segment
 from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.corpus.items import fields_line
+from rsv_stream.corpus.metadata import files_in
 from rsv_stream.corpus.reading import Progress, read_segments
 from rsv_stream.encoding.parquet import Found
 from rsv_stream.encoding.parts import write_parts
@@ -67,13 +68,15 @@ def _add_up(model: Model, settings: Settings, scratch: Run, work: Work, progress
     notes, found = ReadReport(), Found()
     check = tokeniser_check(model.settings, settings)
     read = read_segments(work.shards, settings, notes, progress, _SEGMENT_SHARE, check)
-    segments = join_phrases(starmap(_with_files, read), stored_model(model).phrases)
+    segments = join_phrases(starmap(partial(_with_files, found, settings), read), stored_model(model).phrases)
     parts = write_parts(scratch, work.key, map(found.note, document_sums(_terms_of(model), segments)))
     return {"parts": parts, "found": found, "notes": notes}
 
 
-def _with_files(owners: Owners, segment: Segment) -> Segment:
+def _with_files(found: Found, settings: Settings, owners: Owners, segment: Segment) -> Segment:
     """Puts the field `file` before the others, so that a document's own field of that name wins."""
+    if settings.metadata:
+        found.files |= files_in(owners, segment.documents)
     files = [line for name, count in owners for line in [fields_line({"file": name})] * count]
     fields = [
         file if own == NO_FIELDS else b"%b,%b" % (file[:-1], own[1:])

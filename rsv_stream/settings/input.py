@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, TypedDict
 
+from rsv_stream.errors import RsvError
 from rsv_stream.settings.fields import byte_size, codec, flag, setting, some_text, switch
 from rsv_stream.settings.templates import template_entries
 
@@ -19,6 +20,12 @@ def _column(value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise ValueError("a name, or the number of a column")
     return value
+
+
+def _table(value: Any) -> str:
+    if hasattr(value, "to_csv"):
+        raise RsvError("metadata names a file: save the table with to_csv(PATH, index=False), and give PATH")
+    return some_text(value)
 
 
 def _columns(value: Any) -> tuple[str, ...] | None:
@@ -40,6 +47,9 @@ class InputSettings:
         "the field or column with the text; columns count from 1")
     fields: tuple[str, ...] | None = setting(None, _columns, "NAME,...",
         "fields or columns to keep with each document, such as year,party")
+    metadata: str | None = setting(None, _table, "TABLE",
+        "a CSV or TSV file with a row for each file: its column `file` holds the name, and the others "
+        "are fields", group="download")  # like a list of files, it changes no token and is not recorded
     header: str = setting("auto", ("auto", "yes", "no"), "", "whether a CSV or TSV file names its columns")
     strip_html: bool = setting(False, switch, "", "remove HTML tags and decode entities inside the text")
     unwrap: bool = setting(False, switch, "", "rejoin hard-wrapped lines of plain text")
@@ -89,6 +99,7 @@ class InputKeywords(TypedDict, total=False):
     encoding: str | None
     text_field: str | int
     fields: str | Sequence[str] | None
+    metadata: str | PathLike[str] | None
     header: str
     strip_html: bool
     unwrap: bool

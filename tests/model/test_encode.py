@@ -159,7 +159,7 @@ def test_the_command_keeps_ids_and_fields(rsv, english, english_run, tmp_path, n
     )
     assert result.status == 0 and "5 documents" in result.err and "warning" not in result.err
     vectors, columns = table(tmp_path / "out" / "v.parquet")
-    assert columns == {"id": ids, "file": [str(tmp_path / name)] * 5, "year": ["1901"] * 5}
+    assert columns == {"id": ids, "file": [name] * 5, "year": ["1901"] * 5}
     np.testing.assert_allclose(vectors, english.encode(TEXTS), atol=1e-6)
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["v.parquet"]
 

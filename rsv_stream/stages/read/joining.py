@@ -91,13 +91,14 @@ def join_texts(
         run.write(f"{part}/{_SHARD}", {})
     run.write(part, {})
     sources = [source for text in texts for source in text.sources if source.name not in without]
-    return dataclasses.replace(texts[0], part=part, sources=sources, segments=stored)
+    return dataclasses.replace(texts[0], part=part, sources=sources, segments=stored, metadata={})
 
 
 def _segments(run: Run, text: StoredText, without: Collection[str], owners: Owners) -> Iterator[Segment]:
     """Adds their sources to `owners`. Only a text of one segment can lose any."""
+    own = dataclasses.replace(text, metadata={})  # its rows stay apart from the segments
     for stored in text.segments:
-        documents, names = read_documents(run, text, stored), run.need(stored.key)["names"]
+        documents, names = read_documents(run, own, stored), run.need(stored.key)["names"]
         arrays = {
             name: run.read(f"{stored.key}/{name}") for name in ("tokens", *(SYNTAX_ARRAYS if names else ()))
         }
@@ -108,7 +109,7 @@ def _segments(run: Run, text: StoredText, without: Collection[str], owners: Owne
             tokens = np.append(tokens, np.uint32(BOUNDARY))
         for name in (name for name in documents.sources if name not in without):
             owners.append((name, owners.pop()[1] + 1 if owners and owners[-1][0] == name else 1))
-        fields = [fields_line(own) for own, stays in zip(documents.fields, kept, strict=True) if stays]
+        fields = [fields_line(each) for each, stays in zip(documents.fields, kept, strict=True) if stays]
         yield Segment(
             tokens,
             run.read(f"{stored.key}/types"),

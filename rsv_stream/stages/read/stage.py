@@ -1,7 +1,7 @@
 """sources → stored token ids. Each task runs the loop of `corpus.reading`, and stores its segments."""
 
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +10,7 @@ import dask.bag
 
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.inputs import Inputs
+from rsv_stream.corpus.metadata import NONE, Rows, file_of, row_of, rows_of_files, warn_of_files_without_row
 from rsv_stream.corpus.reading import Progress, Shard, needs_no_plan, plan_shards, read_segments
 from rsv_stream.corpus.sources import Source, has_changed
 from rsv_stream.corpus.urls import is_by_address
@@ -22,7 +23,8 @@ from rsv_stream.runtime.tasks import Step, Tasks, advance, reporting
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import Bundle, bundles
 from rsv_stream.stages.read.segments import store_segments, summarise
-from rsv_stream.store.corpus import StoredSegment, StoredText
+from rsv_stream.store.corpus import StoredCorpus, StoredSegment, StoredText
+from rsv_stream.store.documents import read_documents
 from rsv_stream.store.run import Record, Run
 
 Result = TypeVar("Result")
@@ -92,6 +94,49 @@ def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
     return StoredText(
         bundle.part, settings, sources, segments, notes.skipped, notes.problems, notes.languages
     )
+
+
+def with_metadata(
+    job: Job, corpus: StoredCorpus, held: StoredCorpus | None, adding: bool = False
+) -> StoredCorpus:
+    """The corpus with the rows of `--metadata`, or else with those of `held`. No text is read again.
+
+    When `adding`, the files that the table does not name keep their rows.
+    """
+    table, rows = job.settings.metadata, _held_rows(corpus, held) if held else {}
+    texts = [dataclasses.replace(text, metadata={}) for text in corpus.texts]
+    if table == NONE or not (table or rows):
+        return dataclasses.replace(corpus, texts=texts)
+    step = Step("listing the files", memory.encoding(job.settings.limits))
+    listed = job.tasks.map(partial(_files_in, job.run), texts, step)
+    files = [file for own in listed for file in own]
+    if table:
+        given = [source.name for source in job.sources] if adding else []
+        rows = (rows if adding else {}) | rows_of_files(table, files, given)
+    warn_of_files_without_row(rows, files)
+    for text, own in zip(texts, listed, strict=True):
+        text.metadata.update({file: row for file in own if (row := row_of(rows, file)) is not None})
+    return dataclasses.replace(corpus, texts=texts)
+
+
+def _held_rows(corpus: StoredCorpus, held: StoredCorpus) -> Rows:
+    """A file that was moved is known by its tokens, unless another file has the same."""
+    rows, copies = held.metadata, Counter(source.digest for source in held.sources)
+    moved = {source.digest: source.name for source in held.sources if copies[source.digest] == 1}
+    now = {source.name: moved.get(source.digest) for source in corpus.sources}
+    return {name: rows[old] for name, old in now.items() if old in rows and old not in now} | rows
+
+
+def _files_in(run: Run, text: StoredText) -> list[str]:
+    """Its sources, with an archive's members in place of the archive."""
+    files: set[str] = set()
+    sources = {source.name for source in text.sources}
+    for segment in text.segments:
+        if "fields" in run.need(segment.key)["members"]:
+            documents = read_documents(run, text, segment)
+            files.update(map(file_of, documents.sources, documents.fields))
+            sources.difference_update(documents.sources)
+    return sorted(files | sources)
 
 
 def map_shards(
