@@ -54,7 +54,7 @@ def encode(
     corpus : path, list of paths, iterable, table, Dask bag or None
         In any form and format that `train` takes. None goes with `files_from`.
     output : str or path
-        A local name or a URL.
+        A local name or a URL. Only `overwrite` replaces an input, or a file that we did not write.
     half : bool
         Write float16.
     tokenizer : str, optional
@@ -79,11 +79,10 @@ def encode(
     reading = reading_settings(model.settings, given)
     inputs = gather(corpus, reading, run)
     names = [source.name for source in inputs.sources]
-    if os.path.realpath(target) in set(map(os.path.realpath, names)):
-        raise RsvError(f"{redact(target)} is part of the corpus: name another file for the vectors")
+    read = [*names, *filter(None, [reading.files_from, reading.metadata]), *stored_model(model).inputs()]
     with (
         with_notebook_bar(reading) as reading,
-        output_file(target) as stream,
+        output_file(target, inputs=read, overwrite=reading.overwrite) as stream,
         executor(reading, worker_limit(model, reading)) as tasks,
         scratch_beside(target, tasks, inputs.sources) as scratch,
     ):

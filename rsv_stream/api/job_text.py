@@ -20,7 +20,7 @@ from rsv_stream.pipeline.lost_root import restore_root
 from rsv_stream.pipeline.opening import open_job
 from rsv_stream.runtime.job import Job
 from rsv_stream.settings import Settings, flag
-from rsv_stream.stages.read.stage import read_inputs
+from rsv_stream.stages.read.stage import read_inputs, with_metadata
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
 
@@ -72,6 +72,7 @@ def _read(job: Job, inputs: Inputs) -> StoredCorpus:
         corpus = StoredCorpus(
             job.settings.group("tokens"), read_inputs(job, inputs, held.texts if held else [])
         )
+    corpus = with_metadata(job, corpus, held)
     if held and held.part == corpus.part:
         del job.seconds["read"]
     if lost and corpus.part != job.run.root()["corpus"] and not job.settings.overwrite:

@@ -21,7 +21,7 @@ from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
 from rsv_stream.stages.count.stage import refuse_unparsed
 from rsv_stream.stages.read.bundling import bundles
 from rsv_stream.stages.read.joining import with_small_joined
-from rsv_stream.stages.read.stage import plan
+from rsv_stream.stages.read.stage import plan, with_metadata
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
 
@@ -117,6 +117,7 @@ def _grown(job: Job, held: StoredCorpus, inputs: Inputs | None, align: bool) -> 
             additions = read_additions(job, inputs, held.texts)
     if additions.replaces or any(source.tokens for source in additions.sources):
         corpus = StoredCorpus(held.settings, with_small_joined(job, [*additions.kept, *additions.texts]))
+        corpus = with_metadata(job, corpus, held, adding=True)
         _accept(job, corpus, additions)
     else:
         _refuse_unless_unfinished(job, held, additions)

@@ -10,6 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="the run whose model is used")
     parser.add_argument("corpus", nargs="*", metavar="CORPUS", help="files, folders, globs, URLs, or -")
     parser.add_argument("-o", "--output", required=True, metavar="FILE.parquet", help="a file or URL")
+    parser.add_argument(
+        "--overwrite", action="store_true", default=argparse.SUPPRESS, help="replace any file of that name"
+    )
     parser.add_argument("--half", action="store_true", help="write float16")
     parser.add_argument(
         "--document",
@@ -19,7 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     of_the_model = set(names_in("tokens")) - {"tokenizer"}
     add_settings(
-        parser, "input", "tokens", "download", "running", without={"document", *_FOR_RUNS_ONLY, *of_the_model}
+        parser,
+        "input",
+        "tokens",
+        "download",
+        "running",
+        without={"document", "overwrite", *_FOR_RUNS_ONLY, *of_the_model},
     )
 
 

@@ -235,10 +235,53 @@ def test_a_failure_leaves_the_earlier_file_and_no_scratch(rsv, english_run, tmp_
         (["-o", target], "line 2"),
         (["-o", target, "--on-error", "skip", "--fields", "vector"], "`vector` is for the result"),
         (["-o", target, "--memory", "10MB"], "--memory"),
-        ([target, "-o", target], "is part of the corpus"),
         (["-o", tmp_path / "v.csv"], "writes Parquet"),
     ]:
-        result = rsv("encode", english_run, corpus, *flags)
+        result = rsv("encode", english_run, corpus, *flags, "--overwrite")
         assert result.status == 2 and message in result.err
         assert sorted(tmp_path.iterdir()) == [corpus, target] and target.read_text() == "earlier"
-    assert "skipped 1 bad" in rsv("encode", english_run, corpus, "-o", target, "--on-error", "skip").err
+    result = rsv("encode", english_run, corpus, "-o", target, "--on-error", "skip", "--overwrite")
+    assert "skipped 1 bad" in result.err
+
+
+def test_neither_the_corpus_nor_another_file_is_replaced(english_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("corpus", "other"):
+        pd.DataFrame({"text": ["the king"]}).to_parquet(tmp_path / f"{name}.parquet")
+    for name in ("corpus", "other"):
+        with pytest.raises(RsvError, match="--overwrite"):
+            rsv_stream.encode(english_run, "~/corpus.parquet", f"~/{name}.parquet")
+        assert pd.read_parquet(tmp_path / f"{name}.parquet")["text"].tolist() == ["the king"]
+    rsv_stream.encode(english_run, "~/corpus.parquet", "~/other.parquet", overwrite=True)
+    assert "vector" in pd.read_parquet(tmp_path / "other.parquet")
+
+
+def test_files_are_named_without_local_folders(english_run, tmp_path):
+    for name in ("pos/1.txt", "neg/1.txt"):
+        (tmp_path / "in" / name).parent.mkdir(parents=True)
+        (tmp_path / "in" / name).write_text("the king")
+    shutil.make_archive(tmp_path / "in" / "more", "zip", tmp_path / "in" / "pos")
+    rsv_stream.encode(english_run, tmp_path / "in", tmp_path / "v.parquet")
+    assert table(tmp_path / "v.parquet")[1]["file"] == ["more.zip/1.txt", "neg/1.txt", "pos/1.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "ids", "expected"),
+    [
+        ("in.jsonl", [2**64 + 1, 2**64 + 2, -(2**70)], [str(2**64 + 1), str(2**64 + 2), str(-(2**70))]),
+        ("in.json", [2**64 + 1, 2**64 + 2, None], [str(2**64 + 1), str(2**64 + 2), None]),
+        ("in.jsonl", [2**60 + 1, 2**60 + 2, 2.0], [2**60 + 1, 2**60 + 2, 2]),
+        ("in.jsonl", [2**60 + 1, 2.5], [str(2**60 + 1), "2.5"]),
+        ("in.parquet", [b"\x01", b"\xff\x00", b"doc-1"], ["0x01", "0xff00", "doc-1"]),
+        (None, [2**64 + 1, 2**64 + 2, None], [str(2**64 + 1), str(2**64 + 2), None]),
+    ],
+)
+def test_ids_stay_exact(english_run, tmp_path, name, ids, expected):
+    corpus = rows = [{"id": each, "text": "the king"} for each in ids]
+    if name == "in.parquet":
+        pd.DataFrame(rows).to_parquet(corpus := tmp_path / name)
+    elif name:
+        content = json.dumps(rows) if name == "in.json" else "\n".join(map(json.dumps, rows))
+        (corpus := tmp_path / name).write_text(content)
+    rsv_stream.encode(english_run, corpus, tmp_path / "v.parquet")
+    assert table(tmp_path / "v.parquet")[1]["id"] == expected
