@@ -44,14 +44,14 @@ class RsvVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     ----------
     run : str or path, optional
         With a run, `fit` takes its vectors and trains nothing.
-    pooling : {'mean', 'weighted'}
-        The plain mean of the words' vectors, or what `Model.encode` gives.
+    pooling : {'weighted', 'mean'}
+        What `Model.encode` gives, or the plain mean of the words' vectors.
     **settings
         Those of `rsv_stream.train`, with `transformation` for `transform`. None leaves the default.
 
     Examples
     --------
-    >>> RsvVectorizer("wiki.zarr", pooling="weighted").fit_transform(["The king spoke."])
+    >>> RsvVectorizer("wiki.zarr").fit_transform(["The king spoke."])
     """
 
     pooling = "mean"  # of a pickle from version 0.2.0
@@ -59,7 +59,7 @@ class RsvVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     _phrases = PhraseList()
 
     def __init__(
-        self, run: str | os.PathLike[str] | None = None, *, pooling: str = "mean", **settings: Any
+        self, run: str | os.PathLike[str] | None = None, *, pooling: str = "weighted", **settings: Any
     ) -> None:
         for name in settings.keys() - _PARAMETERS.values():
             raise TypeError(f"{type(self).__name__} has no parameter {name!r}")

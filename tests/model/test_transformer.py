@@ -66,7 +66,7 @@ def test_a_document_may_span_segments():
 
 
 def test_a_wrapped_run_may_go_away(run):
-    vectorizer = clone(RsvVectorizer(run)).fit()
+    vectorizer = clone(RsvVectorizer(run, pooling="mean")).fit()
     shutil.rmtree(run)
     found = pickle.loads(pickle.dumps(vectorizer)).transform(pd.Series(["The King, 1984", "kong"]))
     np.testing.assert_allclose(found, [mean_of("the", "king", ",", "<num>"), [0.25] * 8], atol=1e-7)
@@ -76,7 +76,7 @@ def test_the_runs_own_tokeniser_is_used_only_when_named(tmp_path):
     write_run(tmp_path, list("abc"), np.eye(3, dtype=np.float32), tokenizer="builtins:list")
     with pytest.raises(RsvError, match="tokenizer='builtins:list'"):
         RsvVectorizer(tmp_path).fit()
-    assert RsvVectorizer(tmp_path, tokenizer="builtins:list").fit_transform(
+    assert RsvVectorizer(tmp_path, pooling="mean", tokenizer="builtins:list").fit_transform(
         iter(["abbc", "", "c"])
     ).tolist() == [
         [0.25, 0.5, 0.25],
