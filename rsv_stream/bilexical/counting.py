@@ -15,9 +15,9 @@ from rsv_stream.bilexical.tables import read_table
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.formats import recognise, refuse_binary
 from rsv_stream.corpus.inputs import Paths, gather
 from rsv_stream.corpus.reading import Progress, read_segments
-from rsv_stream.corpus.recognition import recognise, refuse_binary
 from rsv_stream.corpus.sources import Source
 from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError

@@ -17,7 +17,7 @@ from rsv_stream.corpus.archives import Member, archive_kind
 from rsv_stream.corpus.batches import Batch, Documents, Owners, ReadReport, Segment, Text
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
-from rsv_stream.corpus.formats import ARCHIVE, check_format, reader_class
+from rsv_stream.corpus.formats import ARCHIVE, check_format, reader_class, recognise, refuse_binary
 from rsv_stream.corpus.hints import with_hints
 from rsv_stream.corpus.hosts.download import Replaced
 from rsv_stream.corpus.in_memory import read_items
@@ -26,7 +26,6 @@ from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.corpus.items import opening_a_document, to_batches
 from rsv_stream.corpus.metadata import skips_table_in_archive
 from rsv_stream.corpus.readers.base import Reader
-from rsv_stream.corpus.recognition import recognise, refuse_binary
 from rsv_stream.corpus.sources import Source
 from rsv_stream.corpus.stored import CHUNK, Stored
 from rsv_stream.corpus.tokeniser import tokenise

@@ -4,18 +4,50 @@ import re
 from collections import Counter
 
 DOCUMENT_MARK = b"-DOCSTART-"
-# Remarks and structure: comments (but not the token #, nor a hashtag), and the tags of vertical files.
-NO_TOKEN = re.compile(
-    rb"#(?: [^\t]*=[^\t]*| [^\t]* [^\t]* [^\t]* [^\t]* [^\t]*|(?:begin|end) document.*)"
-    rb"|</?(?!unk>|num>)[a-z][^<>]*>"
-)
+# A CoNLL comment. The token # and hashtags are none.
+COMMENT = re.compile(rb"#(?: [^\t]*=[^\t]*| [^\t]* [^\t]* [^\t]* [^\t]* [^\t]*|(?:begin|end) document.*)")
+TAG = re.compile(rb"""<(?!unk>|num>)(/?)([A-Za-z_][\w.:-]*+)((?:\s(?:"[^"]*+"|[^<>])*+)?/?)>""")
+# A line of a vertical file that holds no token: tags, or a comment or declaration.
+MARKUP = re.compile(rb"(?:%b\s*+)++|<(?:!--|\?\w|!DOCTYPE).*" % TAG.pattern)
+_ANNOTATED = re.compile(rb"\S++(?: \S++){0,3}+ *+\t\S*+ *+(?:\t|$)")
+_VERTICAL_TAG = re.compile(rb"^<(?:(?:s|sentence|p|paragraph)[ >]|g ?/>)", re.MULTILINE)
+_PAGE_OR_TREC = re.compile(rb"^<(?:(?i:!doctype html|html)|DOCNO>|TEXT>)", re.MULTILINE)
+_LONGEST_WORD = 40  # bytes
 _SENTENCE_END = re.compile(r"[.!?。।؟…\"”»)]+")
-_TAG = re.compile(rb"O|[BIESLU]-\S+|[A-Z][A-Z$_-]*\d?")
+_LABEL = re.compile(rb"O|[BIESLU]-\S+|[A-Z][A-Z$_-]*\d?")
 _SAMPLE_LINES = 400
+MOST_COLUMNS = 100
 
 
 def cells_of(line: bytes) -> list[bytes]:
-    return [cell.strip() for cell in line.strip().split(b"\t")] if b"\t" in line.strip() else line.split()
+    """Of a line without blanks at its ends."""
+    if b"\t" in line:
+        return [cell.strip() for cell in line.split(b"\t", MOST_COLUMNS)]
+    return line.split(None, MOST_COLUMNS)
+
+
+def opens_with_markup(head: bytes) -> bool:
+    return bool(MARKUP.fullmatch(head.lstrip().partition(b"\n")[0]))
+
+
+def is_vertical(head: bytes, suffix: str) -> bool:
+    """Whether tags stand on lines of their own, and nearly every other line is one token."""
+    if not opens_with_markup(head):
+        return False
+    if suffix in (".vrt", ".vert", ".vertical"):
+        return True
+    if suffix in (".html", ".htm", ".xhtml") or _PAGE_OR_TREC.search(head, 0, 4096):
+        return False
+    lines = map(bytes.strip, head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
+    rows = [line for line in lines if line and not MARKUP.fullmatch(line)]
+    plain = [row for row in rows if b"</" not in row]
+    annotated = sum(bool(_ANNOTATED.match(row)) for row in plain)
+    bare = sum(len(row) <= _LONGEST_WORD and len(row.split()) == 1 for row in plain)
+    # One word a line could also be titles, or wrapped Chinese.
+    is_plainly_vertical = (
+        annotated > bare or _VERTICAL_TAG.search(head) or (bare >= 20 and b"\n\n" not in head)
+    )
+    return bool(is_plainly_vertical) and annotated + bare > 0.9 * len(rows)
 
 
 def sample_sentences(head: bytes) -> list[list[list[bytes]]]:
@@ -23,7 +55,7 @@ def sample_sentences(head: bytes) -> list[list[list[bytes]]]:
     sentences: list[list[list[bytes]]] = [[]]
     for line in head.split(b"\n", _SAMPLE_LINES)[:-1]:
         line = line.strip()
-        if line and not (line.startswith(DOCUMENT_MARK) or NO_TOKEN.fullmatch(line)):
+        if line and not (line.startswith(DOCUMENT_MARK) or COMMENT.fullmatch(line) or MARKUP.fullmatch(line)):
             sentences[-1].append(cells_of(line))
         elif sentences[-1]:
             sentences.append([])
@@ -62,7 +94,7 @@ def has_token_rows(head: bytes, suffix: str) -> bool:
 
 
 def _is_tag(cell: bytes) -> bool:
-    return bool(_TAG.fullmatch(cell)) or (cell.isascii() and not re.search(rb"[a-z0-9]", cell))
+    return bool(_LABEL.fullmatch(cell)) or (cell.isascii() and not re.search(rb"[a-z0-9]", cell))
 
 
 def _is_numbered(sentences: list[list[list[bytes]]]) -> bool:

@@ -7,6 +7,7 @@ import lzma
 import re
 import sys
 
+import rsv_stream
 from rsv_stream.corpus.batches import Parsed, ReadReport
 from rsv_stream.corpus.reading import plan_shards, read_shard
 from rsv_stream.corpus.sources import find_sources
@@ -68,3 +69,9 @@ def fields_in(batches):
 def hints_of(path, **options):
     batches_of(path, notes := ReadReport(), **options)
     return "\n".join(notes.hints)
+
+
+def sentences(path, **options):
+    """What `rsv_stream.tokenize` gives, as lines in their own case."""
+    options = {"lowercase": False, "fold_numbers": False} | options
+    return [" ".join(tokens) for tokens in rsv_stream.tokenize(path, **options)]

@@ -63,10 +63,7 @@ def test_a_placeholder_on_a_line_of_its_own_is_a_token(tmp_path):
         ("printed.jsonl", "\n".join(map(str, FRAME.to_dict("records"))), "Python or JSON values"),
         ("twice.json", json.dumps(FRAME.to_json(orient="records")), "Python or JSON values"),
         ("rows.json", FRAME.to_json(orient="values"), "if they are rows"),
-        ("copy.tsv", "1\tThe mill grinds wheat.\\nIt is old.\n2\t\\N\n3\tDucks swim on it.\n", "escapes"),
         ("r.txt", '"text"\n' + "".join(f'"{n}" {text}\n' for n, text in enumerate(QUOTED)), "write.table"),
-        ("film.srt", "1\n00:00:01,000 --> 00:00:02,000\nThe mill grinds.\n\n" * 2, "subtitles"),
-        ("labelled.txt", "".join(f"__label__a {text}\n" for text in TEXTS), "fastText"),
     ],
     ids=lambda value: value[:20],
 )

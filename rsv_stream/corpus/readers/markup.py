@@ -1,24 +1,34 @@
 """HTML pages and TEI documents: their running text, which libxml2 parses as a stream of events."""
 
 import codecs
+import io
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+import webencodings
 from lxml import etree
 
 from rsv_stream.corpus import decoding
 from rsv_stream.corpus.batches import Documents, Text
-from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
+from rsv_stream.corpus.faults import BadInput, too_long
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.inline_html import BLOCKS
 from rsv_stream.corpus.items import fields_line
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.records import not_text
+from rsv_stream.corpus.wrapping import join_unspaced
+from rsv_stream.settings.fields import codec
 
-_DECLARED = re.compile(rb"""<(?:\?xml[^>]*encoding|meta[^>]*charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_MAX_STRETCH = 32_000_000  # of a paragraph, and between two tags
+_MAX_DEPTH = 10_000
+_PIECE = re.compile(r".{1,100000}\S*+", re.DOTALL)  # a long paragraph is not split into words all at once
+
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.:-]+)""")
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';]+)""", re.IGNORECASE)
+_WIDER_CODECS = {"gbk": "gb18030", "euc_jp": "euc_jis_2004", "iso2022_jp": "iso2022_jp_ext"}  # as in browsers
 _JOIN = "\0"  # stands where the white space on both sides is to go; no parsed text holds it
 _AROUND_JOIN = re.compile("[-¬\u00ad]? ?\0 ?")
 
@@ -26,16 +36,21 @@ _AROUND_JOIN = re.compile("[-¬\u00ad]? ?\0 ?")
 class _RunningText:
     """A parser's target, which gathers a paragraph a line."""
 
-    def __init__(self) -> None:
+    def __init__(self, token_rules: int) -> None:
         self.fields: dict[str, str] = {}
+        self.tags = 0  # how many have opened or closed so far
+        self._token_rules = token_rules
         self._documents: list[tuple[dict[str, str] | None, list[str]]] = [(None, [])]
-        self._paragraph: list[str] = []
+        self._paragraph = io.StringIO()
         self._open: list[str] = []
         self._hidden_from = 0  # the depth of the element whose content is left out, if there is one
         self._field: str | None = None  # to which the text in hand belongs
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.tags += 1
         self._open.append(name := tag.rpartition("}")[2])
+        if len(self._open) > _MAX_DEPTH:
+            raise ValueError(f"its elements nest deeper than the limit of {_MAX_DEPTH:,}; check the file")
         self._field = self._field or self.field_of(name, attributes)
         if not self._hidden_from:
             self.opened(name, attributes)
@@ -43,6 +58,7 @@ class _RunningText:
                 self._hidden_from = len(self._open)
 
     def end(self, tag: str) -> None:
+        self.tags += 1
         if self._hidden_from == len(self._open):
             self._hidden_from = 0
         name = self._open.pop()
@@ -55,15 +71,19 @@ class _RunningText:
         if self._field:
             self.fields[self._field] = (self.fields.get(self._field, "") + text)[:1000]
         if not self._hidden_from:
-            self._paragraph.append(text)
+            self._paragraph.write(text)
 
     def close(self) -> None:
         self.end_paragraph()
 
     def end_paragraph(self) -> None:
-        if self._paragraph:
-            line = " ".join("".join(self._paragraph).split())
-            self._paragraph.clear()
+        if self._paragraph.tell():
+            text = join_unspaced(self._paragraph.getvalue(), self._token_rules)
+            self._paragraph = io.StringIO()
+            if len(text) < 100_000:
+                line = " ".join(text.split())
+            else:
+                line = " ".join(filter(None, (" ".join(piece.split()) for piece in _PIECE.findall(text))))
             if line:
                 self._documents[-1][1].append(_AROUND_JOIN.sub("", line) if _JOIN in line else line)
 
@@ -73,8 +93,8 @@ class _RunningText:
 
     def take(self) -> Iterator[Text]:
         """The paragraphs that have ended since the last call."""
-        if sum(map(len, self._paragraph)) > MAX_RECORD:
-            raise ValueError(too_long("a paragraph", MAX_RECORD))
+        if self._paragraph.tell() > _MAX_STRETCH:
+            raise ValueError(too_long("a paragraph", _MAX_STRETCH))
         documents, self._documents = self._documents, [(None, [])]
         for fields, lines in documents:
             data = "\n".join([*lines, ""]).encode() or b"\n"
@@ -97,11 +117,19 @@ class _RunningText:
 
 
 class _Page(_RunningText):
+    """Without <body>, libxml2 puts HTML5's elements in the head, so the head itself is not hidden."""
+
     _HIDDEN = frozenset(
-        "head title script style noscript template svg math iframe nav footer select button rt rp".split()  # noqa: SIM905
+        """title script style noscript noframes noembed template svg math iframe nav footer select button
+        rt rp""".split()  # noqa: SIM905
     )
+    _BEFORE_BODY = _HIDDEN | {"html", "head", "meta", "link", "base"}
+    _in_head = False
+    _has_begun = False  # whether the page's text began before its <body>
 
     def field_of(self, name: str, attributes: Mapping[str, str]) -> str | None:
+        if name == "head":
+            self.fields = {}
         return name if name == "title" and name not in self.fields else None
 
     def hides(self, name: str, attributes: Mapping[str, str]) -> bool:
@@ -110,12 +138,19 @@ class _Page(_RunningText):
         )
 
     def opened(self, name: str, attributes: Mapping[str, str]) -> None:
-        if name == "body":
+        if name == "head":
+            self._in_head, self._has_begun = True, False
+        elif name == "body":
+            if not self._has_begun:
+                self.begin_document()
+            self._in_head = self._has_begun = False
+        elif self._in_head and name not in self._BEFORE_BODY:
             self.begin_document()
-        elif name in BLOCKS:
+            self._in_head, self._has_begun = False, True
+        if name in BLOCKS:
             self.end_paragraph()
         elif name == "img":
-            self._paragraph.append(" ")
+            self._paragraph.write(" ")
 
     def closed(self, name: str) -> None:
         if name in BLOCKS:
@@ -152,9 +187,9 @@ class _Edition(_RunningText):
         elif name in self._BLOCKS:
             self.end_paragraph()
         elif name in self._BREAKS:
-            self._paragraph.append(_JOIN if attributes.get("break") == "no" else " ")
+            self._paragraph.write(_JOIN if attributes.get("break") == "no" else "\n")
         elif name in ("w", "gap") and self._open[-2:-1] != ["w"]:
-            self._paragraph.append(" ")
+            self._paragraph.write(" ")
 
     def closed(self, name: str) -> None:
         if name in self._BLOCKS:
@@ -164,10 +199,17 @@ class _Edition(_RunningText):
 class _MarkupReader(Reader):
     options = ("encoding",)
 
-    def _parsed(self, file: CorpusFile, parser: Any, target: _RunningText) -> Iterator[Text]:
+    def _parsed(
+        self, file: CorpusFile, parser: Any, target: _RunningText, label: str | None
+    ) -> Iterator[Text]:
+        """`label` is the encoding that the file declares."""
+        tags = held = 0  # libxml2 holds all the bytes since the last tag
         try:
-            for chunk in _valid_text(file):
+            for chunk in _valid_text(file, label):
                 parser.feed(chunk)
+                tags, held = target.tags, held + len(chunk) if target.tags == tags else 0
+                if held > _MAX_STRETCH:
+                    raise ValueError(too_long("a comment, a tag or the text between two tags", _MAX_STRETCH))
                 yield from target.take()
             parser.close()
             yield from target.take()
@@ -182,29 +224,47 @@ class HtmlReader(_MarkupReader):
     own_fields = ("title",)
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
-        page = _Page()
-        return self._parsed(file, etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True), page)
+        page = _Page(file.settings.token_rules)
+        parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
+        return self._parsed(file, parser, page, _meta_charset(file.opening) or _xml_encoding(file.opening))
 
 
 class TeiReader(_MarkupReader):
     own_fields = ("title", "author")
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
-        edition = _Edition()
+        edition = _Edition(file.settings.token_rules)
         parser = etree.XMLParser(
             target=edition, encoding="utf-8", resolve_entities="internal", no_network=True
         )
-        return self._parsed(file, parser, edition)
+        return self._parsed(file, parser, edition, _xml_encoding(file.opening))
 
 
-def _valid_text(file: CorpusFile) -> Iterator[bytes]:
-    """In the encoding that the file declares, unless a byte-order mark or the user names one."""
-    declared = _DECLARED.search(file.head, 0, 4096)
-    if declared and not file.settings.encoding and file.opening[:1] in b"< \t\r\n":
-        with suppress(LookupError):
-            name = codecs.lookup(declared[1].decode()).name
-            if not name.startswith("utf"):  # the declaration was just read as ASCII, so it is not UTF-16
-                file.encoding = "cp1252" if name in ("iso8859-1", "ascii") else name  # as browsers read them
+def _xml_encoding(opening: bytes) -> str | None:
+    return declared[1].decode() if (declared := _XML_ENCODING.match(opening)) else None
+
+
+def _meta_charset(opening: bytes) -> str | None:
+    """What the first <meta> that names an encoding says. The parser passes over comments and scripts."""
+    parser = etree.HTMLPullParser(events=("start",), tag="meta", encoding="iso-8859-1")
+    for start in range(0, len(opening) if b"charset" in opening.lower() else 0, 1024):
+        parser.feed(opening[start : start + 1024])
+        for _, meta in parser.read_events():
+            is_header = meta.get("http-equiv", "").lower() == "content-type"
+            named = _CHARSET.search(meta.get("content", "")) if is_header else None
+            if label := meta.get("charset") or (named and named[1]):
+                return str(label)
+    return None
+
+
+def _valid_text(file: CorpusFile, label: str | None) -> Iterator[bytes]:
+    """In the encoding that the label means to a browser, unless a byte-order mark or the user names one."""
+    if label and not file.settings.encoding and not file.opening.startswith(codecs.BOM_UTF8):
+        web = webencodings.lookup(label)
+        with suppress(ValueError):  # an unknown label leaves UTF-8, which is checked
+            name = codec(web.codec_info.name if web and web.name != "replacement" else label)
+            if not name.startswith("utf"):  # the label was just read as ASCII, so the file is not UTF-16
+                file.encoding = _WIDER_CODECS.get(name, name)
     check, line = codecs.getincrementaldecoder("utf-8")(), 1
     for number, chunk in enumerate(decoding.to_utf8(file.content(), file.encoding, file.name)):
         try:

@@ -1,4 +1,4 @@
-"""LDC Gigaword and TREC newswire: the body of each `<TEXT>`, with its wrapped lines rejoined."""
+"""LDC Gigaword and TREC newswire: each document's lead and `<TEXT>`, with wrapped lines rejoined."""
 
 import re
 from collections.abc import Iterator
@@ -9,9 +9,11 @@ from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import Document, RecordReader
 from rsv_stream.corpus.readers.doc_elements import read_documents
 from rsv_stream.corpus.readers.entities import unescape
+from rsv_stream.corpus.wrapping import join_unspaced
 
 _DOC = re.compile(r"<(?i:DOC(?:>|[ \t\n\v\f][^<>]*+>?)|/DOC\s*+>)")  # broken ones too: shards are cut there
-_TEXT = re.compile(r"<(?i:TEXT(?:\s[^<>]*+)?|/TEXT\s*+)>")
+# The elements of running text. Headlines, bylines and index terms are left out.
+_BODY = re.compile(r"<(/?)((?i:TEXT|LP|LEADPARA|LEAD|SUMMARY|ABSTRACT|SUPPLEM))(?:\s[^<>]*+)?>")
 _STORY = re.compile(r"""\stype\s*=\s*["']?story\b""", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\s(id|type)\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 _DOCNO = re.compile(r"<DOCNO>\s*([^\s<]+)", re.IGNORECASE)
@@ -30,16 +32,20 @@ class SgmlReader(RecordReader):
     own_fields = ("id", "type", "source", "date")
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Document]:
-        document_of = partial(_document, stories_only=file.settings.stories_only)
+        document_of = partial(_document, file)
         return filter(None, read_documents(file, self.layout, (start, stop), _DOC, document_of))
 
 
-def _document(tag: str, content: str, *, stories_only: bool) -> Document | None:
+def _document(file: CorpusFile, tag: str, content: str) -> Document | None:
     if not tag.endswith(">"):
         raise ValueError("this <DOC> tag is never closed")
-    if stories_only and not _STORY.search(tag):
+    if file.settings.stories_only and not _STORY.search(tag):
         return None
-    return Document(_text(content), _fields(tag, content))
+    bodies = _bodies(_without_comments(content))
+    if not bodies:
+        file.notes.hint("some SGML documents have no <TEXT> and no lead paragraph, and were read as empty")
+    text = "\n".join(_paragraphs(body, file.settings.token_rules) for body in bodies)
+    return Document(unescape(text), _fields(tag, content))
 
 
 def _fields(tag: str, content: str) -> dict[str, str]:
@@ -52,15 +58,21 @@ def _fields(tag: str, content: str) -> dict[str, str]:
     return fields
 
 
-def _text(content: str) -> str:
-    content = _without_comments(content)
-    marks = list(_TEXT.finditer(content))
-    if [mark[0][1] == "/" for mark in marks] != [False, True] * (len(marks) // 2):
-        raise ValueError("<TEXT> and </TEXT> do not pair up in this document")
-    bodies = (
-        content[first.end() : last.start()] for first, last in zip(marks[::2], marks[1::2], strict=True)
-    )
-    return unescape("\n".join(map(_paragraphs, bodies)))
+def _bodies(content: str) -> list[str]:
+    """The content of each outermost element of running text."""
+    bodies, inside, start = [], "", 0
+    for tag in _BODY.finditer(content):
+        closes, name = tag[1], tag[2].upper()
+        if inside and name != inside:
+            continue
+        if bool(closes) != bool(inside):
+            raise ValueError(f"<{name}> and </{name}> do not pair up in this document")
+        if closes:
+            bodies.append(content[start : tag.start()])
+        inside, start = "" if closes else name, tag.end()
+    if inside:
+        raise ValueError(f"<{inside}> and </{inside}> do not pair up in this document")
+    return bodies
 
 
 def _without_comments(content: str) -> str:
@@ -75,8 +87,8 @@ def _without_comments(content: str) -> str:
     return "".join([*kept, content[done:]])
 
 
-def _paragraphs(body: str) -> str:
-    """One paragraph a line. NUL, which no block holds, marks their ends meanwhile."""
+def _paragraphs(body: str, token_rules: int) -> str:
+    """One paragraph a line. NUL cannot occur in the text, so it marks their ends until the last step."""
     body, marked = _BLOCK_TAG.subn("\0", body)
     body = _BLANK_LINE.sub("\0", body)
     if not marked:  # AP indents a paragraph's first line, but others indent every line
@@ -84,4 +96,4 @@ def _paragraphs(body: str) -> str:
         body = indented if count <= 0.75 * (body.count("\n") - 1) else body
     if "<" in body:
         body = _TAG.sub(" ", body)
-    return body.replace("\n", " ").replace("\0", "\n")
+    return join_unspaced(body, token_rules).replace("\n", " ").replace("\0", "\n")

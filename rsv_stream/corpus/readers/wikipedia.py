@@ -1,4 +1,4 @@
-"""MediaWiki's export XML, as in the dumps of Wikipedia: the text of the articles."""
+"""MediaWiki's export XML, as in the dumps of Wikipedia: the articles, and Wikisource's scanned pages."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _MEDIA_FILE_CATEGORY = ("-2", "6", "14")
 # Early schemas do not mark redirects. The keyword is in the wiki's language.
 _REDIRECT = re.compile(rb"\s*#[^\s\[:]+\s*:?\s*\[\[")
+# A scanned page keeps its running head and its page number in these.
+_MARGINS = re.compile(rb"<noinclude>(?:[^<]++|<(?!/?noinclude>))*+</noinclude>")
 
 
 class WikipediaReader(Reader):
@@ -39,9 +41,10 @@ class WikipediaReader(Reader):
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
         namespaces, language = self._header(file, reporting=start == 0)
+        is_wikisource = b"wikisource" in file.head.partition(PAGE)[0].lower()
         stripper = Stripper(
             (namespaces[key] for key in _MEDIA_FILE_CATEGORY if key in namespaces),
-            template_table(language or file.settings.language, file.settings),
+            template_table(language or file.settings.language, file.settings, is_wikisource),
         )
         prefixes = tuple(f"{name}:" for name in namespaces.values())
         for run in page_runs(file, start, stop):
@@ -99,17 +102,21 @@ def _cause(error: Any) -> str:
 
 
 def _article(page: Any, prefixes: tuple[str, ...]) -> bytes | None:
-    """The wikitext of a page's last revision, if the page is an article."""
+    """The wikitext of a page's last revision, if it is an article or a scanned page."""
     fields = {field.tag: field for field in page}
     if "redirect" in fields or "revision" not in fields:
         return None
     fields |= {field.tag: field for field in fields["revision"]}
-    if "text" not in fields or ("model" in fields and fields["model"].text != "wikitext"):
+    model = fields["model"].text if "model" in fields else "wikitext"
+    if "text" not in fields or model not in ("wikitext", "proofread-page"):
         return None
-    numbered = "ns" in fields  # from schema 0.6
-    if numbered and (fields["ns"].text or "").strip() != "0":
-        return None
-    if not numbered and page.findtext("title", "").startswith(prefixes):
+    numbered, title = "ns" in fields, page.findtext("title", "")  # namespaces are numbered from schema 0.6
+    is_article = (fields["ns"].text or "").strip() == "0" if numbered else not title.startswith(prefixes)
+    # Each Wikisource has its own name and number for the namespace. Early dumps do not give the model.
+    is_scan = model == "proofread-page" or (not is_article and title.startswith("Page:"))
+    if not (is_article or is_scan):
         return None
     text: bytes = etree.tostring(fields["text"], method="text", encoding="utf-8", with_tail=False)
+    if is_scan:
+        return _MARGINS.sub(b"", text)
     return None if not numbered and _REDIRECT.match(text) else text

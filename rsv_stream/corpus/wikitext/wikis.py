@@ -17,13 +17,15 @@ CATEGORY_ALIASES = """
 """.split()  # noqa: SIM905
 
 
-def template_table(language: str | None, settings: Settings) -> dict[str, str]:
+def template_table(language: str | None, settings: Settings, is_wikisource: bool = False) -> dict[str, str]:
     """The patterns for a wiki in this language, with the user's last."""
     known = _known() if settings.token_rules >= 2 else {}
     # A wiki in a language without a table has mostly copied its templates from the English one.
-    tables = known.get("all", {}), known.get(language or "en", known.get("en", {}))
+    tables = [known.get("all", {}), known.get(language or "en", known.get("en", {}))]
+    if is_wikisource and settings.token_rules >= 3:
+        tables.append(known["wikisource"])
     given = (entry.split("|", 1) for entry in settings.templates or ())
-    entries = [*named_patterns(tables[0]), *named_patterns(tables[1]), *given]
+    entries = [*(entry for table in tables for entry in named_patterns(table)), *given]
     return {name[:1].lower() + name[1:]: pattern for name, pattern in entries}
 
 

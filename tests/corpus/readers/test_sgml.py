@@ -77,3 +77,15 @@ def test_any_paragraphs_come_back(scratch, documents, shard_size):
 
     path = written(scratch, "".join(document("".join(map(marked, texts))) for texts in documents))
     assert lines_of(path, shard_size=shard_size) == [text for texts in documents for text in texts]
+
+
+@pytest.mark.parametrize("name", ["LP", "LEADPARA", "SUMMARY"])
+def test_a_lead_paragraph_is_read_once(tmp_path, name):
+    lead = f"<{name}>\nThe\nlead\n</{name}>\n"
+    path = written(tmp_path, document("rest").replace("<TEXT>", f"{lead}<TEXT>") + document(lead))
+    assert lines_of(path) == ["The lead", "rest", "The lead"]
+
+
+def test_a_document_without_text_is_mentioned(rsv, tmp_path):
+    path = written(tmp_path, document("one") + document("two").replace("TEXT", "STORY"))
+    assert "have no <TEXT>" in rsv("tokenize", path).err

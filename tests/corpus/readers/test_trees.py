@@ -58,3 +58,14 @@ TREE = st.recursive(
 def test_any_trees_give_their_leaves(scratch, trees, shard_size):
     path = written(scratch, "\n".join(f"(ROOT {text})" for text, _ in trees))
     assert lines_of(path, format="trees", shard_size=shard_size) == [" ".join(w) for _, w in trees if w]
+
+
+@pytest.mark.parametrize("shard_size", [7, 40, 10**6])
+def test_only_the_first_of_the_best_parses(tmp_path, shard_size):
+    lists = (
+        f"2 story_{n}\n4.9 -147.3\n(S1 (NN first) (CD {n}))\n-3.5\n(S1 (NN second) (CD {n}))\n\n"
+        for n in range(5)
+    )
+    assert lines_of(written(tmp_path, "".join(lists)), shard_size=shard_size) == [
+        f"first {n}" for n in range(5)
+    ]

@@ -67,3 +67,27 @@ def test_a_truncated_record(tmp_path, cut, pack):
 def test_raw_pages_are_not_taken_for_an_empty_file(tmp_path):
     with pytest.raises(RsvError, match="WET files"):
         lines_of(written(tmp_path, record(b"HTTP/1.1 200 OK\r\n\r\n<html>", "response")))
+
+
+def segments(origin, kind, *bodies):
+    for number, body in enumerate(bodies, 1):
+        lines = f"WARC-Segment-Number: {number}\r\n"
+        lines += f"WARC-{'Segment-Origin' if number > 1 else 'Record'}-ID: <{origin}>\r\n"
+        lines += f"WARC-Segment-Total-Length: {sum(map(len, bodies))}\r\n" * (number == len(bodies))
+        whole = record(body, "continuation" if number > 1 else kind)
+        yield whole.replace(b"Content-Length", lines.encode() + b"Content-Length")
+
+
+def test_the_segments_of_a_record_are_joined(rsv, tmp_path):
+    first, second, third = segments("a", "conversion", b"the caf\xc3", b"\xa9 is op", b"en")
+    other = b"".join(segments("b", "metadata", b"no", b"text"))
+    result = rsv("tokenize", written(tmp_path, first + other + second + third + record(b"next")))
+    assert (result.out, result.err) == ("the café is open\nnext\n", "")
+
+
+def test_segments_in_other_files_are_read_with_a_warning(rsv, tmp_path):
+    for number, part in enumerate(segments("a", "conversion", b"one ", b"two")):
+        written(tmp_path, part, f"{number}.wet")
+    result = rsv("tokenize", tmp_path)
+    assert result.out == "one\ntwo\n"
+    assert "only some segments" in result.err

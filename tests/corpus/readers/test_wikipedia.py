@@ -186,3 +186,19 @@ def test_a_content_file_export(tmp_path):
     others = [page("Gerede", fields=f"<ns>{number}</ns>") for number in (1, 2, 3, 10, 828)]
     content = bz2.compress(dump(*others, hidden, kept, *others))
     assert read_lines(tmp_path, content)[0] == ["Der 512 m hohe Berg"]
+
+
+def test_the_scanned_pages_of_wikisource(rsv, tmp_path):
+    scan = (
+        '<noinclude><pagequality level="4" user="A" />12 THE MILL</noinclude>'
+        "{{center|One}}\n\nThe {{hws|har|harvest}}<noinclude>Printed by B</noinclude>"
+    )
+    content = dump(
+        page(scan, title="Seite:M.djvu/1", fields="<ns>102</ns>", model="<model>proofread-page</model>"),
+        page("{{hwe|vest|harvest}} came", title="Page:M.djvu/2", fields="<ns>104</ns>"),
+        page("Volume", title="Index:M.djvu", fields="<ns>106</ns>", model="<model>proofread-index</model>"),
+        page("Typo", title="Page talk:M.djvu/2", fields="<ns>105</ns>"),
+        page('<pages index="M.djvu" from=1 to=2 />'),
+    ).replace(b"<siteinfo>", b"<siteinfo><dbname>dewikisource</dbname>")
+    (tmp_path / "dump").write_bytes(content)
+    assert rsv("tokenize", tmp_path / "dump").out == "one\nthe harvest\ncame\n"
