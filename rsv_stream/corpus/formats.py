@@ -3,18 +3,21 @@
 A new format is one entry in `FORMATS`. A reader is imported only when its format occurs.
 """
 
+from __future__ import annotations
+
 import difflib
 import importlib
 import json
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rsv_stream.corpus.dialect import find_table
 from rsv_stream.corpus.faults import BadInput
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.token_rows import has_token_rows, is_vertical, sample_sentences
 from rsv_stream.errors import RsvError
+
+if TYPE_CHECKING:
+    from rsv_stream.corpus.file import CorpusFile
 
 ARCHIVE = "rsv_stream.corpus.readers.archive:ArchiveReader"  # no choice of --format, which names its content
 
@@ -150,6 +153,8 @@ def _json_kind(file: CorpusFile) -> str | None:
 
 
 def _delimiter(file: CorpusFile) -> str | None:
+    from rsv_stream.corpus.dialect import find_table  # not at the top: opening a file imports this module
+
     return table.delimiter if (table := find_table(file)) else None
 
 

@@ -9,6 +9,7 @@ COMMENT = re.compile(rb"#(?: [^\t]*=[^\t]*| [^\t]* [^\t]* [^\t]* [^\t]* [^\t]*|(
 TAG = re.compile(rb"""<(?!unk>|num>)(/?)([A-Za-z_][\w.:-]*+)((?:\s(?:"[^"]*+"|[^<>])*+)?/?)>""")
 # A line of a vertical file that holds no token: tags, or a comment or declaration.
 MARKUP = re.compile(rb"(?:%b\s*+)++|<(?:!--|\?\w|!DOCTYPE).*" % TAG.pattern)
+_XML_COMMENT = re.compile(rb"^<!--[^\t]{0,2000}?-->", re.MULTILINE)
 _ANNOTATED = re.compile(rb"\S++(?: \S++){0,3}+ *+\t\S*+ *+(?:\t|$)")
 _VERTICAL_TAG = re.compile(rb"^<(?:(?:s|sentence|p|paragraph)[ >]|g ?/>)", re.MULTILINE)
 _PAGE_OR_TREC = re.compile(rb"^<(?:(?i:!doctype html|html)|DOCNO>|TEXT>)", re.MULTILINE)
@@ -26,6 +27,12 @@ def cells_of(line: bytes) -> list[bytes]:
     return line.split(None, MOST_COLUMNS)
 
 
+def _first_lines(head: bytes) -> list[bytes]:
+    """Without XML comments. The last line may be cut, and is left out."""
+    text = _XML_COMMENT.sub(b"", head) if b"<!--" in head else head
+    return [line.strip() for line in text.split(b"\n", _SAMPLE_LINES)[:-1]]
+
+
 def opens_with_markup(head: bytes) -> bool:
     return bool(MARKUP.fullmatch(head.lstrip().partition(b"\n")[0]))
 
@@ -38,7 +45,7 @@ def is_vertical(head: bytes, suffix: str) -> bool:
         return True
     if suffix in (".html", ".htm", ".xhtml") or _PAGE_OR_TREC.search(head, 0, 4096):
         return False
-    lines = map(bytes.strip, head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
+    lines = _first_lines(head + b"\n")
     rows = [line for line in lines if line and not MARKUP.fullmatch(line)]
     plain = [row for row in rows if b"</" not in row]
     annotated = sum(bool(_ANNOTATED.match(row)) for row in plain)
@@ -47,14 +54,13 @@ def is_vertical(head: bytes, suffix: str) -> bool:
     is_plainly_vertical = (
         annotated > bare or _VERTICAL_TAG.search(head) or (bare >= 20 and b"\n\n" not in head)
     )
-    return bool(is_plainly_vertical) and annotated + bare > 0.9 * len(rows)
+    return bool(is_plainly_vertical) and annotated + bare > 0.75 * len(rows)
 
 
 def sample_sentences(head: bytes) -> list[list[list[bytes]]]:
-    """The rows of the first sentences. The last line may be cut, and is left out."""
+    """The rows of the first sentences."""
     sentences: list[list[list[bytes]]] = [[]]
-    for line in head.split(b"\n", _SAMPLE_LINES)[:-1]:
-        line = line.strip()
+    for line in _first_lines(head):
         if line and not (line.startswith(DOCUMENT_MARK) or COMMENT.fullmatch(line) or MARKUP.fullmatch(line)):
             sentences[-1].append(cells_of(line))
         elif sentences[-1]:
