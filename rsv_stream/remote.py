@@ -2,15 +2,15 @@
 
 import logging
 import os
-import random
 import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from rsv_stream.errors import RsvError, require
 from rsv_stream.limits import Limits
@@ -18,22 +18,24 @@ from rsv_stream.version import VERSION
 
 Result = TypeVar("Result")
 
-LEAST_TRIES = 3  # even if each takes longer to fail than the patience lasts
+# The schemes that name a place by themselves. Any other may wrap the URL after `::`, as zip:// does.
+PUBLIC_SCHEMES = ("http", "https", "ftp", "hf", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
+_PLACES = (*PUBLIC_SCHEMES, "sftp", "ssh", "memory", "file", "local")
 
-_USER_INFO = re.compile(r"(?<=://)(?:[^/\s@:]*:\S*|[^/\s]*)@(?=[^/\s@]+(?:[/\s]|$))")
-_QUERY = re.compile(r"(://[^\s?]*)\?[^\s=/]+=[^\s'\"]*")
-_LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
-_NETWORK_PACKAGES = (
-    "aiobotocore",
-    "aiohttp",
-    "azure",
-    "botocore",
-    "fsspec",
-    "gcsfs",
-    "http",
-    "paramiko",
-    "urllib3",
+_LEAST_TRIES = 3  # even if each takes longer to fail than the patience lasts
+_PASSING_STATUSES = (408, 409, 429, 500, 502, 503, 504)
+_LONGEST_PAUSE = 6 * 3600  # a longer wait is the user's to decide on
+
+# A login ends before the first slash, unless its password holds one, as S3 keys do. A port is no password.
+# Before the `@` of abfs:// stands a container, and of zip:// part of a file's name.
+_LOGIN = re.compile(
+    r"(?<=://)(?<!abfs://)(?<!abfss://)(?<!zip://)(?<!tar://)"
+    r"([^/?#\s]*|[^/\s@:\[]*:(?!:|\d+[/?#])\S*?)@"
 )
+# Outside the web, `?` may be part of a glob.
+_QUERY = re.compile(r"""(https?://[^?\n]*|://[^\s?]*(?=\?[^\s=/]+=))\?\S*[^\s'":,;)]""")
+_LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
+_NETWORK_PACKAGES = ("aio", "azure", "botocore", "fsspec", "gcsfs", "http", "paramiko", "urllib3")
 _MISCONFIGURED = re.compile("Credential|Validation|Profile|InvalidURL|Cert|Authentication")
 _SHORTEST_TOKEN = 16  # a name of this length without a password is taken for a secret
 
@@ -49,6 +51,17 @@ def is_s3(url: str) -> bool:
     return url.startswith(("s3://", "s3a://"))
 
 
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def chain(url: str) -> list[str]:
+    """The parts of a URL such as zip://a.txt::s3://bucket/a.zip. In a key or a path, `::` is just text."""
+    outer, chained, inner = url.partition("::")
+    is_place = "://" in outer and outer.partition("://")[0] in _PLACES
+    return [outer, *chain(inner)] if chained and not is_place else [url]
+
+
 def local_path(location: str) -> Path:
     """With `~` expanded. As in a shell, `~name` stays if there is no such user, where pathlib would raise."""
     return Path(os.path.expanduser(location))  # noqa: PTH111
@@ -56,18 +69,29 @@ def local_path(location: str) -> Path:
 
 def redact(text: str) -> str:
     """The text without the user names, passwords and query strings of its URLs."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+    return _QUERY.sub(r"\1", _LOGIN.sub("", text))
+
+
+def split_query(url: str) -> tuple[str, str]:
+    """One URL without its login and query, and that query. Unlike in `redact`, either may hold blanks."""
+    *outer, place = chain(url)
+    place, query = _LOGIN.sub("", place.replace(" ", "\0"), 1).replace("\0", " "), ""
+    if is_web(place) or re.search(r"\?[^=/]+=", place):
+        place, _, query = place.partition("?")
+    return "::".join([*outer, place]), query
 
 
 def explained(error: BaseException, url: str) -> str:
-    """What went wrong at a URL. A library may quote pieces of its password, so those are taken out too."""
+    """What went wrong at a URL. A library may quote pieces of its secrets, so those are taken out too."""
     status = getattr(error, "status", None)
     detail = f"HTTP status {status}" if status else redact(str(error)) or type(error).__name__
-    for user_info in re.findall(r"://([^/@]*:\S*|[^/]*)@", url):
-        user, _, password = user_info.partition(":")
-        is_key = len(user) >= _SHORTEST_TOKEN or (bool(password) and url.startswith("s3"))
-        for part in filter(None, [*re.split("[:/]", password), user * is_key]):
-            detail = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "…", detail)
+    secrets = [split_query(url)[1]]
+    for login in _LOGIN.findall(url):
+        user, _, password = login.partition(":")
+        is_key = len(user) >= _SHORTEST_TOKEN or (bool(password) and is_s3(url))
+        secrets += [*re.split("[:/]", password), user * is_key]
+    for secret in filter(None, secrets):
+        detail = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "…", detail)
     return " ".join(detail.split())
 
 
@@ -80,29 +104,68 @@ def filesystem(url: str) -> tuple[Any, str]:
     """The fsspec file system of a URL, and the path in it. Listings are not cached: others write there."""
     import fsspec
 
-    options: dict[str, Any] = {"use_listings_cache": False}
-    if url.startswith(("sftp://", "ssh://")):
-        require("paramiko", "remote")
-        options = {}  # it has no cache, and would pass the option on to paramiko
-    for scheme in re.findall(r"::(https?)://", url):  # at the end of a chain, which fsspec fetches itself
-        options[scheme] = {"headers": {"User-Agent": user_agent()}}
-    if url.startswith("hf://"):
+    *outer, place = chain(url)
+    scheme = place.partition("://")[0]
+    options: dict[str, Any] = {}
+    if scheme in ("sftp", "ssh"):
+        options = _ssh_options(place)
+    elif is_web(place):
+        options = {"headers": {"User-Agent": user_agent()}}
+    elif scheme == "hf":
         require("huggingface_hub", "remote")
-    if on_s3 := is_s3(url):
+    elif is_s3(place):
         require("s3fs", "remote")
         # Only `retry` tries again: the pauses of botocore and s3fs would add up, and cannot be cut short.
         configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
         options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **configured}
         options["max_concurrency"] = 1  # or s3fs asks for the size of each object before it reads it
-        url, anonymous = re.subn("^(s3a?://)anonymous@", r"\1", url)
+        place, anonymous = re.subn("^(s3a?://)anonymous@", r"\1", place)
         options |= {"anon": True} if anonymous else {}
+    if outer:
+        options = {scheme: options} if options else {}
+    else:
+        place = re.sub(r"::(?![^/]*\])", ":\0:", place)  # fsspec would take it for a chain
+    if outer or scheme not in ("sftp", "ssh"):  # which has no cache, and would pass this on to paramiko
+        options["use_listings_cache"] = False
     try:
-        system, path = fsspec.core.url_to_fs(url, **options)
+        system, path = fsspec.core.url_to_fs("::".join([*outer, place]), **options)
     except Exception as error:  # some file systems connect at once, and each has errors of its own
-        raise RsvError(f"cannot open {redact(url)} ({explained(error, url)})") from None
-    if on_s3:
+        raise RsvError(f"cannot open {split_query(url)[0]} ({explained(error, url)})") from None
+    if is_s3(url):
         system.retries = 1
-    return system, path
+    return system, path.replace(":\0:", "::")
+
+
+def _ssh_options(url: str) -> dict[str, Any]:
+    """Options under which a server must show the key that known_hosts has for it, before any login.
+
+    A server that is not listed there gets no password. Logging in with a key gives nothing away.
+    """
+    paramiko, address = require("paramiko", "remote"), urlsplit(url)
+    known = paramiko.HostKeys()
+    for path in ("/etc/ssh/ssh_known_hosts", "~/.ssh/known_hosts"):
+        with suppress(OSError):
+            for line in local_path(path).read_text(errors="replace").splitlines():
+                with suppress(Exception):  # `HostKeys.load` gives up at a line such as @cert-authority
+                    entry = paramiko.hostkeys.HostKeyEntry.from_line(line.strip())
+                    for name in entry.hostnames:
+                        known.add(name, entry.key.get_name(), entry.key)
+    try:
+        host, port = address.hostname, address.port or 22
+    except ValueError:
+        raise RsvError(f"{split_query(url)[0]}: write / in a password as %2F, and a port in digits") from None
+    keys = known.lookup(host if port == 22 else f"[{host}]:{port}") or {}
+
+    class KnownHosts(paramiko.MissingHostKeyPolicy):  # type: ignore[name-defined, misc]
+        def missing_host_key(self, client: Any, name: str, key: Any) -> None:
+            if keys and keys.get(key.get_name()) != key:
+                raise PermissionError(f"the key of {name} is not the one in known_hosts")
+            if not keys and address.password:
+                raise PermissionError(f"{name} is not in ~/.ssh/known_hosts: connect once with ssh")
+
+    preferred = ["ssh-ed25519", *(f"ecdsa-sha2-nistp{bits}" for bits in (256, 384, 521))]  # to RSA
+    unlisted = [kind for kind in preferred if keys and kind not in keys]
+    return {"host_key_policy": KnownHosts, "disabled_algorithms": {"keys": unlisted}}
 
 
 def from_network(error: BaseException) -> bool:
@@ -120,9 +183,26 @@ def http_status(error: BaseException) -> int | None:
     return next((status for status in found if isinstance(status, int)), None)
 
 
+def http_headers(error: BaseException) -> Any:
+    return getattr(error, "headers", None) or getattr(getattr(error, "response", None), "headers", None) or {}
+
+
+def asked_pause(error: BaseException) -> float | None:
+    """The seconds in `Retry-After`, or in the Hugging Face Hub's `RateLimit`."""
+    from urllib3 import Retry, exceptions
+
+    headers = http_headers(error)
+    if after := headers.get("Retry-After"):
+        with suppress(exceptions.InvalidHeader):
+            is_fraction = re.fullmatch(r"[0-9]+\.[0-9]+", after)  # which the standard does not allow
+            return float(after if is_fraction else Retry(retry_after_max=10**9).parse_retry_after(after))
+    window = re.search(r"\br=0\s*;\s*t=([0-9]+)", headers.get("RateLimit") or "")
+    return float(window[1]) + 1 if window else None  # it is rounded to seconds
+
+
 def may_pass(error: Exception) -> bool:
     status = http_status(error)
-    if status is not None and status >= 300 and status not in (408, 409, 429, 500, 502, 503, 504):
+    if status is not None and status not in (200, 206) and status not in _PASSING_STATUSES:
         return False
     lasting = isinstance(error, _LASTING) or _MISCONFIGURED.search(type(error).__name__)
     return from_network(error) and not lasting
@@ -143,31 +223,37 @@ def wait(seconds: float) -> bool:
     return not _unwanted.get(threading.Event()).wait(seconds)
 
 
-def retry(action: Callable[[], Result], patience: float = Limits.patience_seconds) -> Result:
-    """Do a repeatable action, and try again for so many seconds while it fails in a way that may pass."""
-
-    def pause_after(error: Exception, tries: int, failing: float) -> float | None:
-        if not may_pass(error) or (failing >= patience and tries >= LEAST_TRIES):
-            return None
-        return min(0.05 * 2.0 ** min(tries, 8), 8) * random.uniform(0.5, 1)
-
-    return retry_with(action, pause_after)
-
-
-def retry_with(
-    action: Callable[[], Result], pause_after: Callable[[Exception, int, float], float | None]
+def retry(
+    action: Callable[[], Result],
+    patience: float | Callable[[Exception], float | None] = Limits.patience_seconds,
+    first_pause: float = 0.1,
+    on_pause: Callable[[Exception, float], None] = lambda error, seconds: None,
 ) -> Result:
-    """Do a repeatable action, and try again after the pauses that `pause_after` chooses.
+    """Do a repeatable action, and try again for so many seconds while it fails in a way that may pass.
 
-    That function gets the error, the number of tries and the seconds since the first failure. None gives up.
+    This is the one policy for every host and store. Pauses double up to 64 times the first, unless the server
+    names its own. `patience` may be a function of the error, which returns None for one that will not pass.
     """
-    tries, first_failure = 0, None
+    policy, first_failure = None, 0.0
     while True:
         try:
             return action()
         except Exception as error:
-            tries, first_failure = tries + 1, first_failure or time.monotonic()
-            pause = pause_after(error, tries, time.monotonic() - first_failure)
-            if pause is None or not wait(pause):
+            from urllib3 import Retry
+
+            if policy is None:
+                first_failure = time.monotonic()
+                policy = Retry(
+                    None, backoff_factor=first_pause, backoff_max=64 * first_pause, backoff_jitter=first_pause
+                )
+            policy, asked = policy.increment("GET", error=error), asked_pause(error)
+            seconds = patience(error) if callable(patience) else patience if may_pass(error) else None
+            if seconds is None or (asked or 0) > _LONGEST_PAUSE:
+                raise
+            if time.monotonic() - first_failure >= seconds and len(policy.history) >= _LEAST_TRIES:
+                raise
+            pause = max(asked or policy.get_backoff_time(), first_pause)
+            on_pause(error, pause)
+            if not wait(pause):
                 raise
             logging.getLogger("rsv_stream").debug("trying again after %s", type(error).__name__)

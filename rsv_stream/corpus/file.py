@@ -56,7 +56,7 @@ class CorpusFile:
     @cached_property
     def suffix(self) -> str:
         """Such as `.csv`, in lower case and without that of a compression."""
-        found = _SUFFIX.search(self.name[-24:].lower())
+        found = _SUFFIX.search(self.stored.source.path[-24:].lower())
         return found[1] if found else ""
 
     def content(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

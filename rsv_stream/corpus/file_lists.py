@@ -2,21 +2,22 @@
 
 import os
 import re
+from collections.abc import Generator
 from contextlib import closing
 from urllib.parse import urlsplit, urlunsplit
 
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.file import CorpusFile
-from rsv_stream.corpus.hosts.web import is_web
 from rsv_stream.corpus.sources import find_sources
 from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError
-from rsv_stream.remote import is_url, local_path, redact
+from rsv_stream.remote import PUBLIC_SCHEMES, chain, is_url, is_web, local_path, split_query
 from rsv_stream.settings import Settings
 
 _CHECKSUM = re.compile(r"^[0-9a-f]{32,128} [ *]")  # as md5sum and sha256sum write it before a name
 _LONGEST_LINE = 8192
-_LONGEST_LIST = 500_000_000
+_MOST_LINES = 2_000_000
+_WRAPPERS = ("zip", "tar", "simplecache", "filecache", "blockcache")
 
 
 def listed_files(settings: Settings) -> list[str]:
@@ -26,48 +27,78 @@ def listed_files(settings: Settings) -> list[str]:
         if base:
             raise RsvError("--base-url says where the paths in a list start from: give --files-from too")
         return []
-    entries = []
-    for number, line in enumerate(_lines(name, settings), 1):
-        if not (entry := _CHECKSUM.sub("", line.strip())) or entry.startswith("#"):
-            continue
-        if entry[0] == entry[-1] == '"':  # as spreadsheets and Windows copy a path
-            entry = entry[1:-1]
-        if problem := _problem(entry, name, base):
-            raise RsvError(f"{redact(name)}, line {number}: {problem}")
-        entries.append(entry if is_url(entry) or not base else _joined(base, entry))
+    entries, shown = [], split_query(name)[0] if is_url(name) else name
+    is_remote = _origin(name)[0] not in ("", "file", "local")
+    with closing(_lines(name, shown, settings)) as lines:
+        for number, line in enumerate(lines, 1):
+            if not (entry := _CHECKSUM.sub("", line.strip())) or entry.startswith("#"):
+                continue
+            if entry[0] == entry[-1] == '"':  # as spreadsheets and Windows copy a path
+                entry = entry[1:-1]
+            if problem := _problem(entry, name if is_remote else None, base):
+                raise RsvError(f"{shown}, line {number}: {problem}")
+            entries.append(entry if is_url(entry) or not base else _joined(base, entry))
     if not entries:
-        raise RsvError(f"{redact(name)} lists no files: --files-from takes a path or URL on each line")
+        raise RsvError(f"{shown} lists no files: --files-from takes a path or URL on each line")
     return entries
 
 
-def _lines(name: str, settings: Settings) -> list[str]:
-    fetching = Settings(connections=settings.connections, contact=settings.contact, limits=settings.limits)
+def _lines(name: str, shown: str, settings: Settings) -> Generator[str, None, None]:
+    fetching = Settings(
+        connections=settings.connections,
+        contact=settings.contact,
+        memory=settings.memory,
+        limits=settings.limits,
+    )
     sources, _ = find_sources([name], fetching)
     if len(sources) > 1 or local_path(name).is_dir():
-        raise RsvError(f"--files-from takes one list, and {redact(name)} is a folder or a glob")
-    text = bytearray()
+        raise RsvError(f"--files-from takes one list, and {shown} is a folder or a glob")
+    rest, count = b"", 0
     with closing(Stored(sources[0], whole=True)) as stored:
         for chunk in CorpusFile(stored, fetching, ReadReport()).text():
-            text += chunk
-            if len(text) > _LONGEST_LIST:
+            *lines, rest = (rest + chunk).split(b"\n")
+            if (count := count + len(lines)) > _MOST_LINES:
+                raise RsvError(f"{shown} has more than the limit of {_MOST_LINES:,} lines for a list")
+            yield from (line.decode("utf-8-sig", "surrogateescape") for line in lines)
+            if len(rest) > _LONGEST_LINE:
                 raise RsvError(
-                    f"{redact(name)} is too long for a list of files: name a corpus without --files-from"
+                    f"{shown}, line {count + 1}: this is no path or URL, "
+                    f"as it is longer than the limit of {_LONGEST_LINE:,} bytes"
                 )
-    return text.decode("utf-8-sig", "surrogateescape").split("\n")
+    yield rest.decode("utf-8-sig", "surrogateescape")
 
 
-def _problem(entry: str, name: str, base: str | None) -> str | None:
+def _problem(entry: str, remote_list: str | None, base: str | None) -> str | None:
     if len(entry) > _LONGEST_LINE or re.search(r"[\0-\x1f]|^<", entry) or entry in ("", "-"):
         return "this is no path or URL, and --files-from takes one on each line"
-    if is_url(entry) or base:
+    if remote_list:
+        return _out_of_reach(entry, remote_list, base)
+    if is_url(entry) or base or os.path.lexists(local_path(entry)) or re.search(r"[*?\[]", entry):
         return None
-    if is_url(name):  # a list from elsewhere must not pick files of this machine
+    return f"{entry} does not exist: if the paths start from a host or another folder, give it as --base-url"
+
+
+def _out_of_reach(entry: str, remote_list: str, base: str | None) -> str | None:
+    """A list from elsewhere may name public hosts, its own host, and what lies under --base-url."""
+    if is_url(entry):
+        wrappers, origin = [link.partition("://")[0] for link in chain(entry)[:-1]], _origin(entry)
+        is_far = origin[0] in PUBLIC_SCHEMES or origin == _origin(remote_list)
+        is_far |= bool(base and origin[1] and origin == _origin(base))
+        if is_far and set(wrappers) <= set(_WRAPPERS):
+            return None
+        return f"a remote list cannot name {split_query(entry)[0]}, which may be on this machine"
+    if not base:
         return f"{entry} is no URL: give the address that it starts from as --base-url"
-    if not (os.path.lexists(local_path(entry)) or re.search(r"[*?\[]", entry)):
-        return (
-            f"{entry} does not exist: if the paths start from a host or another folder, give it as --base-url"
-        )
+    climbs = not is_web(base) and ".." in re.split(r"[/\\]", entry)
+    if climbs or ("::" in entry and _origin(_joined(base, entry)) != _origin(base)):
+        return f"a remote list cannot name {entry}, which leaves --base-url"
     return None
+
+
+def _origin(location: str) -> tuple[str, str]:
+    """The scheme and host at the end of a chain. A local path has neither."""
+    found = re.match(r"(\w+)://([^/]*)", chain(split_query(location)[0])[-1]) if is_url(location) else None
+    return (found[1], found[2]) if found else ("", "")
 
 
 def _joined(base: str, path: str) -> str:

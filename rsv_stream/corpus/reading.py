@@ -95,7 +95,7 @@ def needs_no_plan(source: Source, settings: Settings) -> bool:
     """A pipe cannot be looked into, and a remote file that will stay whole is not worth a request."""
     if not is_url(source.url):
         return source.once
-    return (source.size or 0) < settings.shard_size / 8 or source.name.endswith((".gz", ".xz", ".zst"))
+    return (source.size or 0) < settings.shard_size / 8 or source.path.endswith((".gz", ".xz", ".zst"))
 
 
 def plan_shards(source: Source, settings: Settings, recognising: bool = False) -> list[Shard]:

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,12 +14,12 @@ from rsv_stream.corpus import urls
 from rsv_stream.corpus.companions import aside_among, aside_in_folder
 from rsv_stream.corpus.formats import check_format
 from rsv_stream.corpus.hosts.host import Access
-from rsv_stream.corpus.hosts.web import is_web
 from rsv_stream.errors import RsvError
-from rsv_stream.remote import is_url, redact
+from rsv_stream.remote import is_url, is_web, split_query
 from rsv_stream.settings import Settings
 
 STANDARD_INPUT = "-"
+_LABELS = re.compile(r"( \(query \w+\))?( \(\d+\))?$")
 _DESCRIPTOR = re.compile(r"/dev/(fd/|stdin$)|/proc/self/")
 
 
@@ -27,7 +27,7 @@ _DESCRIPTOR = re.compile(r"/dev/(fd/|stdin$)|/proc/self/")
 class Source:
     """One file of a corpus."""
 
-    name: str  # an absolute path, or a URL without its credentials
+    name: str  # an absolute path, or `urls.name_of` its URL
     url: str = field(repr=False)  # what is opened
     size: int | None = None
     stamp: str | None = None  # changes whenever the file may have
@@ -35,13 +35,18 @@ class Source:
     version: str | None = field(default=None, repr=False, compare=False)  # what a host's answers must match
     access: Access = field(default=Access(), repr=False, compare=False)
 
+    @property
+    def path(self) -> str:
+        """The name without the label that tells URLs of one path apart, so that it ends in the suffix."""
+        return _LABELS.sub("", self.name) if self.name != self.url else self.name
+
 
 def find_sources(
     corpus: Sequence[str | os.PathLike[str]], settings: Settings
 ) -> tuple[list[Source], list[str]]:
     """The files named, each once and in a stable order, and the names of hidden files and companions."""
     check_format(settings.format)
-    sources: dict[str, Source] = {}
+    sources: dict[object, Source] = {}
     skipped: list[str] = []
     real_folder = functools.cache(os.path.realpath)
     entries = [os.fspath(given).removeprefix("file://") for given in corpus]
@@ -51,19 +56,44 @@ def find_sources(
             _remote(entry, access, unprobed.get(entry), skipped) if is_url(entry) else _local(entry, skipped)
         )
         if not found:
-            raise RsvError(
-                f"{redact(entry)} holds no files to read (hidden files and companions do not count)"
-            )
+            shown = split_query(entry)[0] if is_url(entry) else entry
+            raise RsvError(f"{shown} holds no files to read (hidden files and companions do not count)")
         for source in found:
-            identity = source.url if is_url(source.url) else _real_path(source.url, real_folder)
-            sources.setdefault(identity, source)
+            if not is_url(source.url):
+                sources.setdefault(_real_path(source.url, real_folder), source)
+            elif source.size is None:
+                sources.setdefault(source.url, source)
+            else:  # one file under two signatures
+                sources.setdefault((source.name, source.size, source.stamp), source)
     read: Counter[str] = Counter()
     distinct = []
     for source in sources.values():
-        read[source.name] += 1  # URLs that differ only in their queries would share a name
+        read[source.name] += 1  # URLs that differ only in their credentials may give different files
         count = read[source.name]
         distinct.append(source if count == 1 else replace(source, name=f"{source.name} ({count})"))
     return distinct, [name for name in dict.fromkeys(skipped) if name not in read]
+
+
+def under_former_names(
+    sources: Sequence[Source], held: Mapping[str, str | None], *, changed_too: bool = False
+) -> list[Source]:
+    """The sources, named as a run knows them. `held` has the names and stamps that 0.3.0 or earlier stored.
+
+    Those names tell no queries apart, so only a stamp shows that a URL is the same. With `changed_too`, a URL
+    of another stamp is taken for a new version of a held one that no other source accounts for.
+    """
+    given = {source.name for source in sources}
+    free = {(_LABELS.sub("", name), stamp): name for name, stamp in held.items() if name not in given}
+    former = {each.name: urls.former_name(each.url) for each in sources if is_url(each.url)}
+    former = {name: earlier for name, earlier in former.items() if name not in held}
+    names = {
+        each.name: free.pop(key)
+        for each in sources
+        if each.stamp and (key := (former.get(each.name, ""), each.stamp)) in free
+    }
+    left = {earlier: name for (earlier, _), name in free.items() if changed_too}
+    names |= {name: left.pop(each) for name, each in former.items() if name not in names and each in left}
+    return [replace(each, name=names[each.name]) if each.name in names else each for each in sources]
 
 
 def has_changed(source: Source) -> bool:
@@ -146,20 +176,20 @@ def _unprobed(entries: Sequence[str], settings: Settings) -> dict[str, urls.Remo
         return {}
     files = {url: file for url in addresses if (file := urls.by_address(url))}
     if files and any(file.below[1:] for file in urls.list_files(next(iter(files)), Access.of(settings))):
-        raise RsvError(f"{redact(next(iter(files)))} is a folder: in a long list, end each folder with /")
+        raise RsvError(f"{urls.name_of(next(iter(files)))} is a folder: in a long list, end each with /")
     return files
 
 
 def _remote(url: str, access: Access, unprobed: urls.RemoteFile | None, skipped: list[str]) -> list[Source]:
     if unprobed:
-        return [Source(redact(url), url, None, unprobed.stamp, access=access)]
+        return [Source(urls.name_of(url), url, None, unprobed.stamp, access=access)]
     sources, files = [], urls.list_files(url, access)
     aside = aside_among([tuple(file.below) for file in files])
     for file in files:
         if tuple(file.below) in aside:
-            skipped.append(redact(file.url))
+            skipped.append(urls.name_of(file.url))
         else:
             sources.append(
-                Source(redact(file.url), file.url, file.size, file.stamp, False, file.version, access)
+                Source(urls.name_of(file.url), file.url, file.size, file.stamp, False, file.version, access)
             )
     return sources

@@ -9,9 +9,18 @@ from typing import Any, NamedTuple, TypeVar
 
 from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.hosts import hub, web
-from rsv_stream.corpus.hosts.host import Access, asked_pause, host_of
+from rsv_stream.corpus.hosts.host import Access, host_of
 from rsv_stream.errors import RsvError
-from rsv_stream.remote import explained, filesystem, http_status, is_s3, redact
+from rsv_stream.remote import (
+    asked_pause,
+    chain,
+    explained,
+    filesystem,
+    http_status,
+    is_s3,
+    is_web,
+    split_query,
+)
 
 Result = TypeVar("Result")
 
@@ -28,6 +37,16 @@ _VERSION_KEYS = (
 )
 _BY_ADDRESS = "address-"
 
+# The parts of a query that grant access, as S3, Google, CloudFront and Azure write them.
+_SIGNATURE = re.compile(
+    r"(x-(amz|goog)-[\w-]+|awsaccesskeyid|googleaccessid|signature|sig|expires|policy|key-pair-id"
+    r"|access_token|api[-_]?key)=",
+    re.IGNORECASE,
+)
+_AZURE_SIGNATURE = re.compile(r"s(v|s|rt?|pr?|t|e|ip?|dd|k\w+)=")
+_TOKEN = re.compile(r"((auth[-_]?|private_)?token|auth|jwt|hmac|secret|password)=|[^=]*$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[^/]/[^/]+\.(?!(php|aspx?|ashx|jsp|cgi|pl|py|do)$)[a-z]\w*$", re.IGNORECASE)
+
 
 class RemoteFile(NamedTuple):
     url: str
@@ -37,19 +56,46 @@ class RemoteFile(NamedTuple):
     version: str | None = None  # what the host's answers must match
 
 
+def _shown(url: str) -> str:
+    return split_query(url)[0]
+
+
+def name_of(url: str) -> str:
+    """What a run calls the file at a URL. It holds no secret, and stays the same when the URL is signed anew.
+
+    A query may pick the file, or be a secret, or both. So the name has a digest of the part that may pick.
+    """
+    address, query = split_query(url)
+    picking = [part for part in query.partition("#")[0].split("&") if part and not _SIGNATURE.match(part)]
+    if re.search("(^|&)sig=", query):
+        picking = [part for part in picking if not _AZURE_SIGNATURE.match(part)]
+    if _FILE_NAME.search(address):  # elsewhere, as in /download?token=…, the token may be all that picks
+        picking = [part for part in picking if not _TOKEN.match(part)]
+    if not picking:
+        return address
+    digest = hashlib.sha256("&".join(picking).encode(errors="replace")).hexdigest()
+    return f"{address} (query {digest[:12]})"
+
+
+def former_name(url: str) -> str:
+    """The name that releases up to 0.3.0 stored. Several URLs may share it."""
+    url = re.sub(r"(?<=://)(?:[^/\s@:]*:\S*|[^/\s]*)@(?=[^/\s@]+(?:[/\s]|$))", "", url)
+    return re.sub(r"(://[^\s?]*)\?[^\s=/]+=[^\s'\"]*", r"\1", url)
+
+
 def guarded(url: str, access: Access, action: Callable[[], Result], *, skippable: bool = False) -> Result:
     """Do something to a remote file, again after a passing error. A missing one may be `skippable`."""
     try:
-        return host_of(url, access).retry(action, signed=redact(url) != url)
+        return host_of(url, access).retry(action, signed=_shown(url) != url)
     except (RsvError, CancelledError):
         raise
     except Exception as error:  # every file system has errors of its own
         if isinstance(error, FileNotFoundError) or http_status(error) in (404, 410):
             private = ", or log in with HF_TOKEN" if hub.is_hub(url) else ""
             kind = BadInput if skippable else RsvError
-            raise kind(f"{redact(url)} does not exist: check the address{private}") from None
+            raise kind(f"{_shown(url)} does not exist: check the address{private}") from None
         raise RsvError(
-            f"cannot read {redact(url)}: {explained(error, url)}; {_way_out(url, error)}"
+            f"cannot read {_shown(url)}: {explained(error, url)}; {_way_out(url, error)}"
         ) from None
 
 
@@ -60,11 +106,13 @@ def _way_out(url: str, error: Exception) -> str:
         return (
             f"finished work is kept, so give the same command again {when}, perhaps with fewer --connections"
         )
+    if status == 202:
+        return "the host is still preparing the file, so give the same command again later"
     if "NoCredentials" in type(error).__name__:
         return "set AWS keys, or for a public bucket write s3://anonymous@BUCKET/…"
     if status in (401, 403) and hub.is_hub(url):
         return "accept the dataset's terms on its page, and log in with HF_TOKEN"
-    if status == 403 and web.is_web(url):
+    if status == 403 and is_web(url):
         return "check your access; some hosts want a --contact, or fewer --connections"
     return "check the address and your access"
 
@@ -72,7 +120,7 @@ def _way_out(url: str, error: Exception) -> str:
 def _described(url: str, info: dict[str, Any], below: list[str]) -> RemoteFile:
     versions = [str(info[key]) for key in _VERSION_KEYS if info.get(key)]
     size, version = info.get("size"), None
-    if web.is_web(url) or hub.is_hub(url) or is_s3(url):  # whose every answer is checked
+    if is_web(url) or hub.is_hub(url) or is_s3(url):  # whose every answer is checked
         version = info.get("version") or info.get("ETag")
     return RemoteFile(url, size, "-".join([str(size), *versions]) if versions else None, below, version)
 
@@ -84,19 +132,18 @@ def _list(url: str) -> list[RemoteFile]:
         root = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
         found = system.glob(path, detail=True)
         if not found:
-            raise RsvError(f"{redact(url)} matches no file: check the address")
+            raise RsvError(f"{_shown(url)} matches no file: check the address")
     else:
         root, found = path, {path: system.info(path)}
     files: dict[str, Any] = {}
     for name, info in found.items():
         files |= system.find(name, detail=True) if info["type"] == "directory" else {name: info}
     pinned = {"version": hub.current_commit(url)} if hub.is_hub(url) else {}
-    first, chained, rest = url.partition("::")  # as in zip://*.txt::s3://bucket/texts.zip
-    if "://" not in first:
-        first, chained, rest = url, "", ""
+    links = chain(url)  # as in zip://*.txt::s3://bucket/texts.zip
+    first, *rest = links if "://" in links[0] else [url]
     before = first[: first.rfind(path.strip("/"))] if path.strip("/") else first[: first.index("://") + 3]
     return [
-        _described(before + name.lstrip("/") + chained + rest, info | pinned, name[len(root) :].split("/"))
+        _described("::".join([before + name.lstrip("/"), *rest]), info | pinned, name[len(root) :].split("/"))
         for name, info in sorted(files.items())
         if not name.endswith("/")  # the empty object that stands for a folder
     ]
@@ -105,14 +152,14 @@ def _list(url: str) -> list[RemoteFile]:
 def list_files(url: str, access: Access) -> list[RemoteFile]:
     """The file at this address, or the files in this folder or glob."""
     _refuse_keys(url)
-    if web.is_web(url):  # the web has no folders, and `?` opens a query
+    if is_web(url):  # the web has no folders, and `?` opens a query
         return [_described(url, guarded(url, access, web.describing(host_of(url, access), url)), [])]
     return guarded(url, access, lambda: _list(url))
 
 
 def by_address(url: str) -> RemoteFile | None:
     """The file without a request, unless the address is that of a folder or a glob."""
-    if not web.is_web(url) and (glob.has_magic(url) or url.endswith("/")):
+    if not is_web(url) and (glob.has_magic(url) or url.endswith("/")):
         return None
     _refuse_keys(url)
     query = url.partition("?")[2].encode(errors="replace")  # it may pick the file, but is in no name
@@ -126,5 +173,5 @@ def is_by_address(stamp: str | None) -> bool:
 def _refuse_keys(url: str) -> None:
     if re.match(r"s3a?://[^/:]*:\S*@", url):
         raise RsvError(
-            f"{redact(url)}: give S3 keys as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL"
+            f"{_shown(url)}: give S3 keys as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL"
         )

@@ -88,6 +88,12 @@ class Files(paramiko.SFTPServerInterface):
         return handle
 
 
+def known_hosts(tmp_path, port, key):
+    (tmp_path / "home/.ssh").mkdir(parents=True, exist_ok=True)
+    entry = f"{paramiko.HostKeys.hash_host(f'[127.0.0.1]:{port}')} {key.get_name()} {key.get_base64()}"
+    (tmp_path / "home/.ssh/known_hosts").write_text(f"# mine\n@cert-authority *.test ssh-rsa AAAA\n{entry}\n")
+
+
 @pytest.fixture
 def sftp(tmp_path, monkeypatch):
     """The address of a server of `tmp_path`, and its sessions. The user's own keys stay out of it."""
@@ -103,13 +109,25 @@ def sftp(tmp_path, monkeypatch):
                 return
             session.add_server_key(key)
             session.set_subsystem_handler("sftp", paramiko.SFTPServer, Files, tmp_path)
-            session.start_server(server=Login())
+            session.start_server(threading.Event(), Login())
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
-        yield f"127.0.0.1:{listener.getsockname()[1]}", sessions
+        port = listener.getsockname()[1]
+        known_hosts(tmp_path, port, key)
+        yield f"127.0.0.1:{port}", sessions
     for session in sessions:
         session.close()
+
+
+@pytest.mark.parametrize("form", ["{}/a", "zip://a::{}/a.zip"])
+@pytest.mark.parametrize(("listed", "cause"), [(True, "is not the one in"), (False, "is not in ~/.ssh/")])
+def test_only_a_known_sftp_server_gets_the_password(tmp_path, sftp, rsv, form, listed, cause):
+    address, sessions = sftp
+    known_hosts(tmp_path, address.partition(":")[2] if listed else 1, paramiko.ECDSAKey.generate())
+    result = rsv("tokenize", form.format(f"sftp://test:secret@{address}"))
+    assert result.status == 2 and cause in result.err and "secret" not in result.err
+    assert sessions and not any(session.get_username() for session in sessions)
 
 
 def test_sftp(tmp_path, sftp):

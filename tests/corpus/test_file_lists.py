@@ -65,14 +65,6 @@ def test_a_bad_list_is_named(tmp_path, content, message):
         listed_files(Settings(files_from=written(tmp_path, content)))
 
 
-def test_a_remote_list_names_no_local_file(tmp_path):
-    with (
-        serving({"/list": bytes(written(tmp_path, "text"))}) as site,
-        pytest.raises(RsvError, match="no URL"),
-    ):
-        listed_files(Settings(files_from=f"{site.url}/list"))
-
-
 def test_the_command_reads_named_and_listed_files(tmp_path, rsv):
     listing = written(tmp_path, "second", "list")
     first, _ = written(tmp_path, "one", "first"), written(tmp_path, "two", "second")

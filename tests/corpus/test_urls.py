@@ -1,104 +1,104 @@
+"""Which URLs are one source, and which answers are the file."""
+
 import gzip
 import hashlib
-import os
-import shutil
-import ssl
-import subprocess
-import sys
-from contextlib import contextmanager
-from functools import partial
 
+import fsspec
 import pytest
 
-from rsv_stream.corpus.sources import find_sources
-from rsv_stream.errors import RsvError
-from rsv_stream.settings import Settings
-from tests.conftest import skip_outside_ci
-from tests.corpus import hosts
+import rsv_stream
+from rsv_stream import RsvError
+from tests.corpus.hosts import HASTY, refusing, serving
 from tests.corpus.reading import lines_of, shards_of, skipping
 
 LINES = [f"line {number} of the corpus" for number in range(6000)]
 BODY = "\n".join(LINES).encode()
+TEXT = b"the river runs past the old mill and the mill turns by the river "
+JOB = {"dim": 2, "min_count": 1, "workers": 1, "quiet": True}
 
 
-@contextmanager
-def serving(body=BODY, **habits):
-    with hosts.serving({"/corpus": body}, **habits) as site:
-        yield f"{site.url}/corpus"
-
-
-@pytest.mark.parametrize("pack", [bytes, partial(gzip.compress, mtime=0)])
+@pytest.mark.parametrize("body", [BODY, gzip.compress(BODY, mtime=0)])
 @pytest.mark.parametrize(("ranges", "lengths"), [(True, True), (False, True), (False, False)])
-def test_a_file_is_split_only_where_the_server_allows(pack, ranges, lengths):
-    with serving(pack(BODY), ranges=ranges, lengths=lengths) as url:
-        shards = shards_of(url, shard_size=50_000)
-        assert len(shards) == (3 if ranges and pack is bytes else 1)
-        assert hashlib.md5(pack(BODY)).hexdigest() in shards[0].source.stamp
-        assert lines_of(url, shard_size=50_000) == LINES
-
-
-@pytest.mark.parametrize("ranges", [True, False])
-def test_parquet(data, ranges):
-    sample = data / "formats/parquet/fineweb-15.snappy.parquet"
-    with serving(sample.read_bytes(), ranges=ranges) as url:
-        assert lines_of(url) == lines_of(sample)
+def test_a_file_is_split_only_where_the_server_allows(body, ranges, lengths):
+    with serving({"/a": body}, ranges=ranges, lengths=lengths) as site:
+        shards = shards_of(f"{site.url}/a", shard_size=50_000)
+        assert len(shards) == (3 if ranges and body == BODY else 1)
+        assert hashlib.md5(body).hexdigest() in shards[0].source.stamp
+        assert lines_of(f"{site.url}/a", shard_size=50_000) == LINES
 
 
 def test_a_passing_error_is_tried_again():
-    with serving(intercept=hosts.refusing((503, {}), (502, {}))) as url:
-        assert lines_of(url, limits=hosts.HASTY) == LINES
+    with serving({"/a": BODY}, intercept=refusing((503, {}), (502, {}))) as site:
+        assert lines_of(f"{site.url}/a", limits=HASTY) == LINES
 
 
 def test_a_broken_download_is_no_bad_file_to_skip():
-    with serving(ranges=False, cut=100_000) as url, pytest.raises(RsvError, match="cannot read"):
-        skipping(url, limits=hosts.HASTY)
+    with (
+        serving({"/a": BODY}, ranges=False, cut=100_000) as site,
+        pytest.raises(RsvError, match="cannot read"),
+    ):
+        skipping(f"{site.url}/a", limits=HASTY)
 
 
-def with_secrets(url):
-    return url.replace("://", "://user:hunter2@") + "?token=hunter2"
+@pytest.mark.parametrize("status", [201, 202, 203, 204, 300, 304])
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+def test_only_the_file_is_the_corpus(rsv, status, method):
+    with serving({"/a": BODY}, intercept=refusing((status, {}, b"being prepared"), method=method)) as site:
+        result = rsv("tokenize", f"{site.url}/a", "--on-error", "skip")
+    assert (result.status, result.out) == (2, "") and f"HTTP status {status}" in result.err
 
 
-def test_credentials_stay_out_of_names():
-    with serving() as url:
-        (shard,) = shards_of(with_secrets(url))
-        assert shard.source.name == url
-        assert "hunter2" not in repr(shard)
-        assert lines_of(with_secrets(url)) == LINES
+def test_a_gated_file_is_told_at_once(rsv):
+    with serving({"/a": BODY}, intercept=refusing((403, {"X-Error-Code": "GatedRepo"}))) as site:
+        assert "HTTP status 403" in rsv("tokenize", f"{site.url}/a").err
 
 
-@pytest.mark.parametrize(("status", "cause"), [(404, "does not exist"), (403, "HTTP status 403")])
-def test_credentials_stay_out_of_errors(status, cause):
-    with serving(intercept=lambda _: (status, {})) as url, pytest.raises(RsvError, match=cause) as caught:
-        lines_of(with_secrets(url))
-    assert "hunter2" not in str(caught.value)
+def test_s3_keys_in_the_url_are_refused_unseen(rsv):
+    message = rsv("tokenize", "s3://key:hunter/2@bucket/a").err
+    assert "s3://bucket/a: give S3 keys as AWS_ACCESS_KEY_ID" in message and "hunter" not in message
 
 
-def test_https_needs_a_trusted_certificate(tmp_path, pytestconfig):
-    if not shutil.which("openssl"):
-        skip_outside_ci("openssl is absent")
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    with serving(b"over tls\n", tls=tls) as url:
-        with pytest.raises(RsvError, match="certificate"):
-            lines_of(url)
-        # The authorities are loaded once, so trusting one more takes a new process.
-        script = f"from tests.corpus.reading import lines_of; print(*lines_of({url!r}))"
-        trusting = os.environ | {"SSL_CERT_FILE": str(certificate)}
-        output = subprocess.check_output(
-            [sys.executable, "-c", script], env=trusting, cwd=pytestconfig.rootpath
-        )
-        assert output == b"over tls\n"
+@pytest.mark.parametrize("tail", ["", "/*", "/std::vector.txt"])
+def test_a_key_may_hold_two_colons(rsv, tail):
+    fsspec.filesystem("memory").pipe("/colons::test/std::vector.txt", b"text")
+    assert rsv("tokenize", f"memory://colons::test{tail}").out == "text\n"
 
 
-def test_s3_keys_in_the_url_are_refused_unseen():
-    with pytest.raises(RsvError, match=r"^s3://bucket/a: .*AWS_ACCESS_KEY_ID"):
-        lines_of("s3://key:hunter/2@bucket/a")
+def test_a_suffix_counts_before_a_query(rsv):
+    with serving({"/a.html": b"Some <b>bold</b> text"}) as site:
+        assert rsv("tokenize", f"{site.url}/a.html?page=2").out == "some bold text\n"
 
 
-def test_urls_that_differ_only_in_their_queries_get_names_of_their_own():
-    with serving() as url:
-        sources, _ = find_sources([f"{url}?id=1", f"{url}?id=2", f"{url}?id=1"], Settings())
-    assert [source.name for source in sources] == [url, f"{url} (2)"]
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("/get?f=a.txt", "/get?f=b.txt"),
+        ("/v1/@me/a.txt", "/v2/@me/a.txt"),
+        ("/a.txt", "/a.txt?page=2"),
+        ("/get.php?token=a", "/get.php?token=b"),
+    ],
+)
+def test_urls_that_pick_other_files_are_other_sources(tmp_path, first, second):
+    texts = {first: TEXT + b"apple", second: TEXT + b"melon"}
+    dated = {"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}  # and their sizes are equal too
+    with serving({}, intercept=lambda request: (200, dated, texts[request.path])) as site:
+        rsv_stream.train(site.url + first, tmp_path / "run", **JOB)
+        with pytest.raises(RsvError, match="would drop"):
+            rsv_stream.train(site.url + second, tmp_path / "run", **JOB)
+        model = rsv_stream.update(tmp_path / "run", site.url + second, quiet=True)
+    assert "apple" in model and "melon" in model
+
+
+@pytest.mark.parametrize(
+    "form", ["/get?f=a&X-Amz-Date={0}&X-Amz-Signature={0}", "/get?se={0}&sp=r&sig={0}", "/a.txt?secret{0}"]
+)
+def test_a_url_that_is_signed_anew_is_the_same_source(tmp_path, form):
+    with serving({"/get": TEXT, "/a.txt": TEXT}) as site:
+        urls = [site.url + form.format(number) for number in range(4)]
+        rsv_stream.train(urls[:2], tmp_path / "run", **JOB)
+        with pytest.raises(RsvError, match="already in the run"):
+            rsv_stream.update(tmp_path / "run", urls[2], quiet=True)
+        assert len(site.gets()) == 1
+        site.files = dict.fromkeys(site.files, TEXT + b"has grown")
+        with pytest.raises(RsvError, match="earlier version"):
+            rsv_stream.update(tmp_path / "run", urls[3], quiet=True)

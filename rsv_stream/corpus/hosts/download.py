@@ -9,7 +9,7 @@ from rsv_stream.corpus.hosts.reply import Changed, Reply
 from rsv_stream.corpus.sources import Source
 from rsv_stream.corpus.urls import guarded, is_by_address
 from rsv_stream.errors import RsvError
-from rsv_stream.remote import is_s3
+from rsv_stream.remote import is_s3, is_web
 
 _SMALL = 4 << 20  # a file that is kept whole
 _NEAR = 1 << 20  # a gap that is cheaper to read than a request, and how much is kept to go back to
@@ -111,7 +111,7 @@ class Download:
 
     def _request(self, start: int, stop: int | None) -> AbstractContextManager[Reply]:
         url = self._source.url
-        if web.is_web(url):
+        if is_web(url):
             return web.fetch(self._host, url, start, stop, self._version)
         if hub.is_hub(url):
             return hub.fetch(self._host, url, start, stop, self._version)

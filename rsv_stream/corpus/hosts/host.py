@@ -1,11 +1,8 @@
 """How much we ask of one host: the connections that are open at once, and the pauses after a failure."""
 
-import email.utils
 import functools
 import hashlib
 import os
-import random
-import re
 import tempfile
 import threading
 import time
@@ -14,7 +11,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -28,7 +25,6 @@ Result = TypeVar("Result")
 _CONNECTIONS = 3  # Wikimedia's limit for one address
 _HUB_CONNECTIONS = 16  # the Hub limits requests, not connections
 _THROTTLES_WITH_403 = ("data.commoncrawl.org",)
-_LONGEST_ASKED = 6 * 3600  # a longer wait is the user's to decide on
 _POLL_SECONDS, _WARN_EVERY_SECONDS = 0.02, 5
 
 
@@ -53,8 +49,8 @@ class Host:
 
     def __init__(self, scheme: str, name: str, access: Access) -> None:
         self.name, self.access = name, access
-        self._is_web = scheme in ("http", "https", "hf")
-        self._is_distant = self._is_web or scheme in ("s3", "s3a")  # others may be a local disk
+        self._is_web = scheme in ("http", "https")
+        self._is_distant = self._is_web or scheme in ("hf", "s3", "s3a")  # others may be a local disk
         self._connections = access.connections or (_HUB_CONNECTIONS if scheme == "hf" else _CONNECTIONS)
         self._queue = threading.Semaphore(self._connections)  # so that only a few threads poll the files
         self._key = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
@@ -62,7 +58,35 @@ class Host:
 
     def retry(self, action: Callable[[], Result], signed: bool = False) -> Result:
         """`signed` says that the address holds credentials, so that a 403 means they are refused."""
-        result = remote.retry_with(action, functools.partial(self._pause_after, signed))
+        limits = self.access.limits
+
+        def may_throttle(error: Exception) -> bool:
+            """Some web hosts throttle with 403. The Hub does not, and names its reason for a refusal."""
+            is_unexplained = not signed and "X-Error-Code" not in remote.http_headers(error)
+            return remote.http_status(error) == 403 and self._is_web and is_unexplained
+
+        def is_busy(error: Exception) -> bool:
+            status = remote.http_status(error)
+            if status == 403 and remote.asked_pause(error) is not None:
+                return True
+            is_open_to_us = self._has_served or self.name in _THROTTLES_WITH_403
+            return status in (429, 503) or (may_throttle(error) and is_open_to_us)
+
+        def patience(error: Exception) -> float | None:
+            if is_busy(error) or (remote.may_pass(error) and self._has_served and self._is_distant):
+                return limits.host_patience_seconds
+            if remote.may_pass(error):
+                return min(limits.patience_seconds, limits.host_patience_seconds)
+            return 0 if may_throttle(error) else None
+
+        def on_pause(error: Exception, seconds: float) -> None:
+            status = remote.http_status(error)
+            cause = f"HTTP status {status}" if status else type(error).__name__
+            self._warn(f"{self.name} {'asks for a pause' if is_busy(error) else 'fails'} ({cause})", seconds)
+            if is_busy(error):
+                self._hold_others(time.time() + seconds)
+
+        result = remote.retry(action, patience, limits.host_pause_seconds, on_pause)
         self._has_served = True
         return result
 
@@ -93,29 +117,6 @@ class Host:
             return False
         return True
 
-    def _pause_after(self, signed: bool, error: Exception, tries: int, failing: float) -> float | None:
-        status, asked, limits = remote.http_status(error), asked_pause(error), self.access.limits
-        # A host that throttles with 403 looks like one that forbids, until it has served something.
-        unclear = status == 403 and self._is_web and not signed
-        throttled = status in (429, 503) or (status == 403 and asked is not None)
-        throttled |= unclear and (self._has_served or self.name in _THROTTLES_WITH_403)
-        if throttled or remote.may_pass(error):
-            known = throttled or (self._has_served and self._is_distant)
-            patience = min(limits.host_patience_seconds, float("inf") if known else limits.patience_seconds)
-        elif unclear:
-            patience = 0
-        else:
-            return None
-        if (failing >= patience and tries >= remote.LEAST_TRIES) or (asked or 0) > _LONGEST_ASKED:
-            return None
-        pause = limits.host_pause_seconds * 2.0 ** min(tries - 1, 6) * random.uniform(1, 1.25)
-        pause = pause if asked is None else max(asked, limits.host_pause_seconds)
-        cause = f"HTTP status {status}" if status else type(error).__name__
-        self._warn(f"{self.name} {'asks for a pause' if throttled else 'fails'} ({cause})", pause)
-        if throttled:
-            self._hold_others(time.time() + pause)
-        return pause
-
     def _hold_others(self, until: float) -> None:
         with suppress(OSError):
             mark = self._shared("pause")
@@ -137,31 +138,11 @@ _finding = threading.Lock()
 
 def host_of(url: str, access: Access) -> Host:
     """Of a chain such as zip://a.txt::https://host/a.zip, the last URL counts."""
-    scheme, _, rest = re.split(r"::(?=\w+://)", remote.redact(url))[-1].partition("://")
+    scheme, _, rest = remote.chain(remote.split_query(url)[0])[-1].partition("://")
     with _finding:
         return _host(
             scheme, "the Hugging Face Hub" if scheme == "hf" else rest.partition("/")[0].lower(), access
         )
-
-
-def asked_pause(error: Any) -> float | None:
-    """The seconds in `Retry-After`, as a number or a date, or in the Hub's `RateLimit`."""
-    headers = getattr(error, "headers", None) or getattr(getattr(error, "response", None), "headers", None)
-    if not headers:
-        return None
-    after = (headers.get("Retry-After") or "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", after):
-        return float(after)
-    if then := _timestamp(after):
-        now = _timestamp(headers.get("Date") or "") or time.time()  # by the host's own clock
-        return max(then - now, 0)
-    window = re.search(r"\br=0\s*;\s*t=([0-9]+)", headers.get("RateLimit") or "")
-    return float(window[1]) + 1 if window else None  # it is rounded to seconds
-
-
-def _timestamp(date: str) -> float | None:
-    parts = email.utils.parsedate_tz(date)
-    return email.utils.mktime_tz(parts) if parts else None
 
 
 def _sleep(seconds: float) -> None:
