@@ -139,6 +139,9 @@ class MethodSettings:
     refine: int = setting(0, whole(0, 100), "SWEEPS", "improve the SVD's result by weighted least squares")
     start_from: str | None = setting(None, some_text, "RUN|VECTORS",
         "adapt these vectors to the corpus; the result stays in their space")
+    halfway: int = setting(300, whole(1), "N",
+        "with --start-from, a word that occurs this often moves halfway to the corpus's own vector",
+        before=20, needs="start_from")
     keep_given_words: bool = setting(False, switch, "",
         "with --start-from, keep the given words that the corpus lacks", needs="start_from")
     dim: int = setting(50, whole(1), "K", "the length of a vector")
@@ -207,6 +210,7 @@ class MethodKeywords(TypedDict, total=False):
     svd_passes: int | str | None
     refine: int
     start_from: str | os.PathLike[str] | None
+    halfway: int
     keep_given_words: bool
     dim: int
     scale: float

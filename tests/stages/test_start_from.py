@@ -45,7 +45,7 @@ def given(truth, tmp_path):
 
 
 def test_words_move_as_far_as_their_evidence_and_stay_in_the_given_space(folder, truth, given, tmp_path):
-    model = rsv_stream.train(folder / "small.txt", tmp_path / "run", start_from=given, **SMALL)
+    model = rsv_stream.train(folder / "small.txt", tmp_path / "run", start_from=given, halfway=40, **SMALL)
     assert model.dim == 12
     assert set(model.words) == {
         word for word in (folder / "small.txt").read_text().split() if word in model.words

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rsv_stream.method.adaptation import Agreement, adapted, around
+from rsv_stream.method.adaptation import Agreement, adapted, around, trust
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.sparse import Array
@@ -20,6 +20,7 @@ class Adapter:
     given: Start
     model: str
     length: float
+    halfway: int
 
     def turn(self, job: Job, read: Reader, step: Step) -> Reader:
         """Writes the model's `rotation` and `centre`, and gives the reader of the rotated vectors."""
@@ -34,7 +35,7 @@ class Adapter:
         vectors, run = self.given.vectors(start, stop), self.given.run
         frequencies = run.read(f"{self.model}/frequencies", start, start + len(own))
         own = around(run.read(f"{self.model}/centre"), own)
-        vectors[: len(own)] = adapted(vectors[: len(own)], own, frequencies, self.length)
+        vectors[: len(own)] = adapted(vectors[: len(own)], own, trust(frequencies, self.halfway), self.length)
         return vectors
 
     def _agreement(self, read: Reader, span: tuple[int, int]) -> Agreement:

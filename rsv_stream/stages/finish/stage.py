@@ -67,7 +67,7 @@ def _finish(job: Job, part: str, parts: Parts) -> Record:
     read = project_words(job, part, parts, step)
     adapter = None
     if given := start_of(parts):
-        adapter = Adapter(given, part, settings.scale * settings.dim**0.5)
+        adapter = Adapter(given, part, settings.scale * settings.dim**0.5, settings.halfway)
         read = adapter.turn(job, read, step)
     spelling = fit_subwords(job, part, counted, read) if settings.subwords else None
     weight = spelling.weight(settings.subwords or 0, counted_text(parts).tokens) if spelling else 0
