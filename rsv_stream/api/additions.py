@@ -1,19 +1,38 @@
-"""Which of the given text is new to a run. Only that is kept, and only what may be new is read."""
+"""Which of the given text is new to a run, which repeats its text, and which continues it."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
+import numpy as np
+
+from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.inputs import Inputs, listing
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
+from rsv_stream.messages import warn
+from rsv_stream.method.digest import Digest, digest, joined
+from rsv_stream.method.strings import Strings
+from rsv_stream.pipeline.run_state import refuse_to_drop
+from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
+from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
+from rsv_stream.sparse import Array
 from rsv_stream.stages.read.bundling import bundle
 from rsv_stream.stages.read.joining import is_joined, join_texts
 from rsv_stream.stages.read.stage import read_bundles, read_inputs
 from rsv_stream.store.corpus import StoredSource, StoredText
+from rsv_stream.store.documents import read_documents
+from rsv_stream.store.run import Run
 
+CHANGED = (
+    "The new content does not continue the old. To count both, add it under another name with `rsv update`"
+)
+
+_LEAST_TOKENS = 200  # a file of another name may begin with a shorter text by chance
 _SAME_TOKENS = ("on_error", "shard_size")  # the input options that do not change what a file gives
 
 
@@ -22,7 +41,7 @@ class Additions:
     kept: list[StoredText]  # of the held texts
     texts: list[StoredText]
     repeated: list[str]  # the sources that were left out, since their text counts already
-    replaces: bool = False  # some held tokens are not kept
+    replaces: bool = False  # some held texts are not kept
 
     @property
     def sources(self) -> list[StoredSource]:
@@ -36,7 +55,7 @@ def read_additions(job: Job, inputs: Inputs, held: list[StoredText]) -> Addition
     """
     known = _known(job.settings, inputs.sources, held)
     texts = _read(job, inputs, [source for source in inputs.sources if source.name not in known])
-    kept = _without_outdated(job, held, _sources(texts), inputs)
+    kept = _without_outdated(job, held, texts, inputs)
     if replaces := kept != held:  # files that were stored with a changed one are new again
         before, known = known, _known(job.settings, inputs.sources, kept)
         again = before.keys() - known.keys()
@@ -70,19 +89,27 @@ def _known(settings: Settings, given: Sequence[Source], held: Sequence[StoredTex
 
 
 def _without_outdated(
-    job: Job, held: list[StoredText], read: Sequence[StoredSource], inputs: Inputs
+    job: Job, held: list[StoredText], read: Sequence[StoredText], inputs: Inputs
 ) -> list[StoredText]:
-    """The held texts, less those of files that have changed since. Only --overwrite may drop any."""
-    counted = {source.digest for source in _sources(held) if source.tokens}
-    names = {source.name for source in read if source.stamp and source.digest not in counted}
-    changed = {source.name for source in _sources(held) if source.name in names and source.tokens}
-    if changed and not job.settings.overwrite:
-        raise RsvError(
-            f"{job.run.name} holds an earlier version of {listing(sorted(changed))}. "
-            "--overwrite replaces it; to count both versions, give the new one under another name"
-        )
-    outdated = {text.part for text in held if not changed.isdisjoint(source.name for source in text.sources)}
+    """The held texts, less those of files that have grown or changed. Only --overwrite may lose any text."""
+    old = [source for source in _sources(held) if source.tokens]
+    counted, digests = {source.digest for source in old}, {source.digest for source in _sources(read)}
+    named = {source.name for source in inputs.sources if not source.once}
+    named &= {source.name for source in _sources(read) if source.digest not in counted}
+    grown = continued_sources(job, old, read)
+    gone = [
+        each.name for each in old if each.name in named and each not in grown and each.digest not in digests
+    ]
+    refuse_to_drop(job, gone, CHANGED)
     given = {source.name for source in inputs.sources}
+    changed = {source.name for source in old if source.name in named}
+    for source, name in grown.items():
+        if source.name in given - changed:
+            warn(f"{name} begins with all of {source.name}, and both are named, so that text counts twice")
+        else:
+            changed.add(source.name)
+            job.say(f"{name} continues the run's text of {source.name}, and takes its place")
+    outdated = {text.part for text in held if not changed.isdisjoint(source.name for source in text.sources)}
     dropped = _sources([text for text in held if text.part in outdated and not is_joined(text)])
     if lost := [source.name for source in dropped if source.tokens and source.name not in given]:
         raise RsvError(
@@ -118,6 +145,62 @@ def _without_copies(
         if new:  # small files share their segments, so the new ones among them are read again
             texts += read_bundles(job, [bundle(new, job.settings)])
     return texts, copies
+
+
+def continued_sources(
+    job: Job, held: Sequence[StoredSource], texts: Sequence[StoredText]
+) -> dict[StoredSource, str]:
+    """The held sources with whose tokens a longer source of these texts begins, and the name of that."""
+    names = {source.name for source in _sources(texts)}
+    wanted = {each.digest: each for each in held if each.name in names or each.tokens >= _LEAST_TOKENS}
+    if not (wanted and texts):
+        return {}
+    task = partial(_beginnings, job.run, frozenset(wanted))
+    found = job.tasks.map(task, texts, Step("comparing the text", memory.encoding(job.settings.limits)))
+    tokens = {source.name: source.tokens for source in _sources(texts)}
+    pairs = [(wanted[known], name) for own in found for known, name in own]
+    return {
+        old: name
+        for old, name in pairs
+        if tokens[name] > old.tokens and (name == old.name or old.tokens >= _LEAST_TOKENS)
+    }
+
+
+def _beginnings(run: Run, digests: frozenset[str], text: StoredText) -> list[tuple[str, str]]:
+    """Each of the digests that a source of the text begins with, and that source's name."""
+    lengths = np.unique([int(known.rpartition("-")[2]) for known in digests])
+    cuts, found = np.union1d(lengths - 1, lengths), []
+    for name, stretches in groupby(_stretches(run, text), key=lambda stretch: stretch[0]):
+        head, is_open = Digest(0, 0), False
+        for _, tokens, hashes in stretches:
+            hashes = hashes[1:] if len(tokens) and tokens[0] == BOUNDARY and not is_open else hashes
+            first, last = np.searchsorted(cuts, [head.length, head.length + len(hashes)], "right")
+            for piece in np.split(hashes, cuts[first:last] - head.length):
+                head = joined([head, digest(np.arange(len(piece), dtype=np.uint32), piece)])
+                for each in (head, joined([head, Digest(1, 1)])):  # the old text's last sentence may go on
+                    if (known := f"{each.value:016x}-{each.length}") in digests:
+                        found.append((known, name))
+            is_open = tokens[-1] != BOUNDARY if len(tokens) else is_open
+    return found
+
+
+def _stretches(run: Run, text: StoredText) -> Iterator[tuple[str, Array, Array]]:
+    """What each source has of each segment: its name, its ids, and their hashes as in its digest."""
+    name = text.sources[0].name
+    for segment in text.segments:
+        tokens, types = (run.read(f"{segment.key}/{array}") for array in ("tokens", "types"))
+        hashes = Strings.of(types).hashes
+        hashes[BOUNDARY] = 1
+        hashes, start = hashes[tokens], 0
+        if run.need(segment.key)["names"]:  # a treebank, whose heads count too
+            hashes += run.read(f"{segment.key}/heads").astype(np.uint64) + np.uint64(1 << 40)
+        if len(text.sources) > 1:
+            documents = read_documents(run, text, segment)
+            for stop, following in zip(documents.starts.tolist(), documents.sources, strict=True):
+                if following != name:
+                    yield name, tokens[start:stop], hashes[start:stop]
+                    name, start = following, stop
+        yield name, tokens[start:], hashes[start:]
 
 
 def _without_superseded(kept: Sequence[StoredText], new: Sequence[StoredText]) -> list[StoredText]:

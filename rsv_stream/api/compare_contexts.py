@@ -92,7 +92,11 @@ def text_and_vocabulary(
 ) -> Iterator[Parts]:
     """The parts of a job that is ready to count. `corpus` is as for `train`."""
     # No vectors are made, so their length sets no limit.
-    with job_with_text(corpus, run, {**settings, "dim": 1}) as (job, text, wordlist):
+    with job_with_text(corpus, run, {**settings, "dim": 1, "start_from": None}, remember=False) as (
+        job,
+        text,
+        wordlist,
+    ):
         if job.settings.verify:
             verify(job, text, job.run.parts())
         parts = Parts(job, STAGES, text, wordlist)

@@ -1,64 +1,74 @@
 """Opens a job with its text: that of the given corpus, or else the text that the run holds."""
 
-import dataclasses
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from rsv_stream.api.additions import CHANGED, continued_sources
 from rsv_stream.corpus.inputs import Inputs, gather, listing, names_corpus, no_text
+from rsv_stream.corpus.sources import Source
 from rsv_stream.messages import warn
 from rsv_stream.pipeline import run_state
-from rsv_stream.pipeline.inherited import (
-    InheritedSettings,
-    inherited_settings,
-    refuse_other_tokens,
-    with_held_rules,
-)
+from rsv_stream.pipeline.inherited import inherited_settings, named_settings
 from rsv_stream.pipeline.lost_root import restore_root
 from rsv_stream.pipeline.opening import open_job
 from rsv_stream.runtime.job import Job
-from rsv_stream.settings import Settings, flag
+from rsv_stream.settings import Settings, flag, names_in
 from rsv_stream.stages.read.stage import read_inputs, with_metadata
-from rsv_stream.store.corpus import StoredCorpus
+from rsv_stream.store.corpus import StoredCorpus, StoredSource
 from rsv_stream.store.run import Run
 
-_READING = ("format", "encoding", "text_field", "fields", "header", "strip_html", "unwrap", "stories_only")
+_TO_KEEP = "Use `rsv update` to add to it"
+
+
+def brings_corpus(corpus: Any, given: Mapping[str, Any]) -> bool:
+    return names_corpus(corpus, Settings.of({name: given.get(name) for name in ("files_from", "base_url")}))
 
 
 @contextmanager
 def job_with_text(
-    corpus: Any, run: str | os.PathLike[str], given: Mapping[str, Any]
+    corpus: Any, run: str | os.PathLike[str], given: Mapping[str, Any], remember: bool = True
 ) -> Iterator[tuple[Job, StoredCorpus, str | None]]:
     """An open job, its encoded text, and the part of its fixed vocabulary if it has one."""
-    asked = Settings.of(given)
-    if asked.verify:
-        restore_root(Run(run), asked.force)
-    inputs = gather(corpus, asked, run) if names_corpus(corpus, asked) else None
-    method = (
-        InheritedSettings.afresh(Settings.of(with_held_rules(Run(run), given)))
-        if inputs
-        else _for_stored_text(Run.open(run), asked, given)
-    )
+    if given.get("verify"):
+        restore_root(Run(run), bool(given.get("force")))
+    if brings_corpus(corpus, given):
+        method = inherited_settings(Run(run), given)
+        inputs = gather(corpus, method.settings, run)
+        method = method.for_reading(inputs, run_state.listed_corpus(Run(run)))
+    else:
+        held, inputs = run_state.stored_text(Run.open(run)), None
+        method = inherited_settings(Run(run), _without_reading(held, given), held)
     with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
-        text = _read(job, inputs) if inputs else run_state.stored_text(job.run)
-        yield method.counting(job), text, method.wordlist(job.run)
+        run_state.refuse_to_replace_only_copy(job)
+        if remember and run_state.awaits_alignment(job.run):
+            warn("this takes the place of an unfinished `rsv update --align`, so the vectors get other axes")
+        counting, wordlist = method.start(job, remember=remember)
+        yield counting, _read(job, inputs) if inputs else _stored(job), wordlist
 
 
-def _for_stored_text(run: Run, asked: Settings, given: Mapping[str, Any]) -> InheritedSettings:
-    held = run_state.stored_text(run)
-    _warn_of_idle_flags(held, {name: getattr(asked, name) for name in _READING if name in given})
-    refuse_other_tokens(held.settings, given)
-    if asked.verify and run_state.method_record(run):  # mend the model that is there, not make another
-        return inherited_settings(run, held.settings, given)
-    return InheritedSettings.afresh(dataclasses.replace(asked, **held.settings))
-
-
-def _warn_of_idle_flags(held: StoredCorpus, given: dict[str, Any]) -> None:
-    idle = [flag(name) for name in given if any(text.settings[name] != given[name] for text in held.texts)]
+def _without_reading(held: StoredCorpus, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Where nothing is read, the settings for reading are ignored."""
+    names = set(names_in("input")) - {"on_error"}
+    asked = Settings.of(named_settings({name: given[name] for name in given if name in names}))
+    idle = [
+        flag(name)
+        for name in given
+        if name in names and any(text.settings[name] != getattr(asked, name) for text in held.texts)
+    ]
     if idle:
         warn(f"ignoring {listing(idle)}: the run's text is already read. Name the corpus to read it again")
+    return {name: value for name, value in given.items() if name not in names}
+
+
+def _stored(job: Job) -> StoredCorpus:
+    corpus = run_state.stored_text(job.run)
+    if job.settings.metadata:
+        (corpus := with_metadata(job, corpus, corpus)).write(job.run)
+        run_state.publish_text(job, corpus)
+    return corpus
 
 
 def _read(job: Job, inputs: Inputs) -> StoredCorpus:
@@ -66,8 +76,12 @@ def _read(job: Job, inputs: Inputs) -> StoredCorpus:
         held, lost = run_state.held_corpus(job.run), None
     except run_state.LostListError as error:
         held, lost = None, error
-    protected = run_state.protected_sources(job.run, held)
-    run_state.refuse_to_drop(job, run_state.unaccounted(protected, inputs.sources))
+    # All text is protected once there is a model; before that, what cannot be read again.
+    trained = job.run.root().get("model")
+    protected = [
+        each for each in (held.sources if held else []) if each.tokens and (trained or not each.stamp)
+    ]
+    run_state.refuse_to_drop(job, _plainly_absent(protected, inputs.sources), _TO_KEEP)
     with job.timed("read"):
         corpus = StoredCorpus(
             job.settings.group("tokens"), read_inputs(job, inputs, held.texts if held else [])
@@ -79,15 +93,35 @@ def _read(job: Job, inputs: Inputs) -> StoredCorpus:
         raise lost
     if not corpus.tokens:
         raise no_text([source.name for source in corpus.sources])
-    dropped = run_state.unaccounted(protected, corpus.sources)
-    run_state.refuse_to_drop(job, dropped)
+    dropped = _dropped(job, protected, corpus)
+    changed = not {source.name for source in corpus.sources}.isdisjoint(dropped)
+    run_state.refuse_to_drop(job, dropped, CHANGED if changed else _TO_KEEP)
     _warn_of_odd_sources(corpus, job.settings.dedupe)
     corpus.write(job.run)
-    if run_state.awaits_alignment(job.run):
-        warn("this takes the place of an unfinished `rsv update --align`, so the vectors get other axes")
-    if not dropped:  # else the old text stays until there is a model of the new
+    if not (dropped or run_state.is_slimmed(job.run)):  # else the old stays until there is a model of the new
         run_state.publish_text(job, corpus)
     return corpus
+
+
+def _plainly_absent(held: Sequence[StoredSource], new: Sequence[Source]) -> list[str]:
+    """The held sources that no new one matches by name or size. This refuses most mistakes before reading."""
+    names, sizes = {source.name for source in new}, {source.size for source in new}
+    if None in sizes:
+        return []
+    return [
+        each.name
+        for each in held
+        if each.name not in names and each.size is not None and each.size not in sizes
+    ]
+
+
+def _dropped(job: Job, held: Sequence[StoredSource], corpus: StoredCorpus) -> list[str]:
+    """The held sources whose file is not among the new ones, and whose tokens neither are nor begin one."""
+    files = {(source.name, source.stamp) for source in corpus.sources if source.stamp}
+    digests = {source.digest for source in corpus.sources}
+    rest = [each for each in held if (each.name, each.stamp) not in files and each.digest not in digests]
+    continued = continued_sources(job, rest, corpus.texts)
+    return [source.name for source in rest if source not in continued]
 
 
 def _warn_of_odd_sources(corpus: StoredCorpus, dedupe: bool) -> None:

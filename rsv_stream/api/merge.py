@@ -10,7 +10,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.model.model import Model
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.finishing import finish
-from rsv_stream.pipeline.inherited import inherited_settings, refuse_other_tokens
+from rsv_stream.pipeline.inherited import inherited_settings
 from rsv_stream.pipeline.opening import open_job
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
@@ -18,6 +18,7 @@ from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.settings import flag
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
 from rsv_stream.stages.count.stage import refuse_unparsed
+from rsv_stream.stages.read.stage import with_metadata
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment
 from rsv_stream.store.run import Run
 
@@ -29,7 +30,7 @@ Held = tuple[Run, StoredCorpus]
 def merge(runs: Iterable[Location], run: Location, **settings: Unpack[Keywords]) -> Model:
     """Join the text of several runs in one, without reading their files again.
 
-    A setting of the method that is left out is as the first run's model has it.
+    A setting that is left out stays as `run` has it if that is one of `runs`, or else as the first has it.
 
     Parameters
     ----------
@@ -55,19 +56,21 @@ def merge(runs: Iterable[Location], run: Location, **settings: Unpack[Keywords])
     held = [(each, run_state.stored_text(each)) for each in opened]
     _refuse_mixed_tokens(held)
     _refuse_shared_text(held)
-    tokens = held[0][1].settings
-    refuse_other_tokens(tokens, settings)
-    method = inherited_settings(opened[0], tokens, settings, opened[1:])
+    tokens, place = held[0][1].settings, Run(run).folder.location
+    leader, text = next((each for each in held if each[0].folder.location == place), held[0])
+    method = inherited_settings(leader, settings, text, opened)
     # Only parts without any text can be in two of the runs.
     corpus = StoredCorpus(tokens, list({text.part: text for _, own in held for text in own.texts}.values()))
     refuse_unparsed(corpus, method.settings)
     with open_job(run, method.settings) as job:
         _refuse_to_drop(job, corpus)
+        counting, wordlist = method.start(job)
         with job.timed("copy"):
             _copy_texts(job, held)
+        corpus = with_metadata(job, corpus, corpus, adding=True) if job.settings.metadata else corpus
         # The text is published only with its model: until then the same command finds its runs as they were.
         corpus.write(job.run)
-        return finish(method.counting(job), corpus, method.wordlist(job.run))
+        return finish(counting, corpus, wordlist)
 
 
 def _refuse_mixed_tokens(held: Sequence[Held]) -> None:
@@ -98,13 +101,12 @@ def _refuse_shared_text(held: Sequence[Held]) -> None:
 def _refuse_to_drop(job: Job, corpus: StoredCorpus) -> None:
     if job.settings.overwrite:
         return
+    run_state.refuse_to_replace_only_copy(job)
     held, digests = run_state.held_corpus(job.run), {source.digest for source in corpus.sources}
-    sources = held.sources if held else []
-    if lost := [source.name for source in sources if source.tokens and source.digest not in digests]:
-        raise RsvError(
-            f"{job.run.name} holds text that this command would drop: {listing(lost)}. "
-            "Name it among the runs to keep that text, or give --overwrite to replace it"
-        )
+    lost = [
+        each.name for each in (held.sources if held else []) if each.tokens and each.digest not in digests
+    ]
+    run_state.refuse_to_drop(job, lost, "Name it among the runs to keep that text")
 
 
 def _copy_texts(job: Job, held: Sequence[Held]) -> None:

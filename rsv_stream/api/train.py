@@ -3,15 +3,13 @@
 import os
 from typing import Any, Unpack
 
-from rsv_stream.api.job_text import job_with_text
+from rsv_stream.api.job_text import brings_corpus, job_with_text
 from rsv_stream.api.session import holds_own_text, remember_text, temporary_run
-from rsv_stream.corpus.inputs import names_corpus
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
 from rsv_stream.model.model import Model
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.finishing import finish
-from rsv_stream.settings import Settings
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
 from rsv_stream.store.run import Run
 
@@ -21,7 +19,9 @@ def train(corpus: Any, run: str | os.PathLike[str] | None = None, **settings: Un
     """Turn a corpus into word vectors, and store them in a run.
 
     The settings are the flags of `rsv train`, with underscores, and a preset changes their defaults.
-    Work that the run already holds is reused. The current Dask client does the rest, if there is one.
+    A run remembers its settings: a later call changes only those that it names, and naming a preset
+    resets the method. Work that the run already holds is reused.
+    The current Dask client does the rest, if there is one.
 
     Parameters
     ----------
@@ -44,13 +44,13 @@ def train(corpus: Any, run: str | os.PathLike[str] | None = None, **settings: Un
     >>> model.dim
     20
     """
-    brings_text = names_corpus(corpus, Settings.of(settings))
+    brings_text = brings_corpus(corpus, settings)
     if run is None and not brings_text:
         raise RsvError("give a corpus, or the run whose text is to be used")
     run = temporary_run() if run is None else run
     if brings_text and holds_own_text(run):
         settings.setdefault("overwrite", True)
-    if Settings.of(settings).verify and run_state.awaits_alignment(Run(run)):
+    if settings.get("verify") and run_state.awaits_alignment(Run(run)):
         name = Run(run).name
         raise RsvError(
             f"{name} has an unfinished `rsv update --align`, which this would finish with other axes: "

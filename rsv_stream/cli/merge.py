@@ -6,7 +6,9 @@ from rsv_stream.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Method settings that are not given are those of the first run."
+    parser.epilog = (
+        "Settings that are not given are the output's if it is one of the runs, or else the first's."
+    )
     parser.add_argument("runs", nargs="+", metavar="RUN", help="runs that share no text")
     parser.add_argument(
         "-o", "--output", required=True, metavar="RUN", help="a folder or URL, which may be one of the runs"

@@ -20,8 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.dry_run:
         from rsv_stream.pipeline.estimate import estimate
+        from rsv_stream.pipeline.inherited import inherited_settings
+        from rsv_stream.store.run import Run
 
-        print_table(estimate(given_corpus(args), args.output, given_settings(args)).rows())
+        given = given_settings(args)
+        given |= inherited_settings(Run(args.output), given).settings.group("input", "tokens", "method")
+        print_table(estimate(given_corpus(args), args.output, given).rows())
     else:
         from rsv_stream.api.train import train
 

@@ -5,7 +5,9 @@ from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Method and token settings that are not given stay as they are in the run."
+    parser.epilog = (
+        "Settings that are not given stay as they are in the run, but for --encoding and --on-error."
+    )
     parser.add_argument("run", metavar="RUN")
     parser.add_argument(
         "corpus",

@@ -23,8 +23,13 @@ def unsound_target(run: Run, damage: DamageError) -> RsvError:
     """The model to align to can be mended only while the run's text is its own."""
     verify = f"mend it first with `rsv train -o {run.name} --verify`"
     mend = "restore the run from a copy" if run_state.awaits_model(run) else verify
+    other = (
+        f"get other axes with `rsv train -o {run.name}`"
+        if run_state.awaits_alignment(run)
+        else "leave out --align"
+    )
     return RsvError(
-        f"{run.name}/{damage.key} {damage.fault}, and --align needs that model: {mend}, or leave out --align"
+        f"{run.name}/{damage.key} {damage.fault}, and --align needs that model: {mend}, or {other}"
     )
 
 

@@ -1,12 +1,15 @@
-"""Starts a job: whatever can be refused before any work is refused here."""
+"""Starts a job, refusing what can be refused before any work, and takes it back if it fails."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
+from rsv_stream import remote
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.notebook import with_notebook_bar
+from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.memory_plan import check_min_memory, least_worker_limit
 from rsv_stream.runtime.executor import executor
 from rsv_stream.runtime.job import Job
@@ -36,4 +39,11 @@ def open_job(
             writing(run, settings.force) as check_lock,
             nullcontext() if local else seen_by_workers(tasks, run, sources),
         ):
-            yield Job(run, settings, tasks, check_lock, sources)
+            job, before = Job(run, settings, tasks, check_lock, sources), run.root()
+            try:
+                yield job
+            except Exception:  # not Ctrl-C or SIGTERM, after which a later job goes on
+                (at_once := threading.Event()).set()  # a store that has failed is not waited for again
+                with suppress(RsvError), remote.retrying_until(at_once):
+                    run_state.take_back(job, before)
+                raise

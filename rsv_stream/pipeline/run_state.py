@@ -1,15 +1,19 @@
-"""What a run holds, the rule that no text is dropped unasked, and the publishing of a finished model."""
+"""What a run holds and remembers, the rule that nothing is dropped unasked, and each change to its root.
+
+A job records its settings in the root as `pending`, then points the root at its text, and at last at its
+model. A job that is killed leaves these for the next to finish, and one that fails takes them back.
+"""
 
 import time
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from rsv_stream.corpus.inputs import listing
-from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.pipeline.stages import parts_kept
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.stage import Keep
-from rsv_stream.store.corpus import StoredCorpus, StoredSource
+from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Record, Run
 
 
@@ -23,9 +27,21 @@ def model_record(run: Run) -> Record:
     return (part and run.record(part)) or {}
 
 
-def method_record(run: Run) -> Record:
-    """How the model was made. The root repeats that, so that it outlives damage to the model."""
-    return model_record(run) or run.root().get("method", {})
+def remembered(run: Run, mending: bool = False, reads_anew: bool = False) -> Record:
+    """The settings and lists of the run's unfinished job, or else of its model.
+
+    The root repeats the model's, so that they outlive damage to it. `mending` is about the model that is
+    there. A first job that failed binds only a job that goes on with its text.
+    """
+    root = run.root()
+    pending = root.get("pending") or {}
+    if "settings" in pending and not (mending and root.get("model") and not awaits_model(run)):
+        return {} if pending.get("failed") and reads_anew else pending
+    if not root.get("model"):
+        return {}
+    record: Record = model_record(run) or root.get("method") or run.need(root["model"])
+    reading = (root.get("method") or {}).get("reading") or {}
+    return record | {"settings": record["settings"] | reading}
 
 
 def awaits_model(run: Run) -> bool:
@@ -38,14 +54,21 @@ def awaits_alignment(run: Run) -> bool:
     return bool((run.root().get("pending") or {}).get("align"))
 
 
-def held_corpus(run: Run) -> StoredCorpus | None:
+def listed_corpus(run: Run) -> StoredCorpus | None:
+    """None if the run holds no text, or if the list of it is damaged."""
     part = run.root().get("corpus")
-    if part and run.record(part) is None:
+    record = part and run.record(part)
+    return StoredCorpus.of(record) if record else None
+
+
+def held_corpus(run: Run) -> StoredCorpus | None:
+    corpus, part = listed_corpus(run), run.root().get("corpus")
+    if part and corpus is None:
         raise LostListError(
             f"{run.name}/{part}, the list of the run's text, is missing or damaged: "
             "train it with the same corpus, or with another and --overwrite"
         )
-    return StoredCorpus.read(run, part) if part else None
+    return corpus
 
 
 def stored_text(run: Run) -> StoredCorpus:
@@ -56,57 +79,72 @@ def stored_text(run: Run) -> StoredCorpus:
     return corpus
 
 
-def protected_sources(run: Run, held: StoredCorpus | None) -> list[StoredSource]:
-    """All text once there is a model; before that, what cannot be read again."""
-    sources, trained = held.sources if held else [], run.root().get("model")
-    return [source for source in sources if source.tokens and (trained or not source.stamp)]
+def is_slimmed(run: Run) -> bool:
+    root = run.root()
+    return bool(root.get("model") and not root.get("corpus"))
 
 
-def unaccounted(held: Sequence[StoredSource], new: Sequence[Source] | Sequence[StoredSource]) -> list[str]:
-    """The held sources that the new ones neither replace by name nor hold under another name.
-
-    Of sources not yet read only the size is known, which is enough to refuse most mistakes at once.
-    """
-    names = {source.name for source in new if source.stamp or source.size is not None}
-    digests = {source.digest for source in new if isinstance(source, StoredSource)}
-    sizes = {source.size for source in new if isinstance(source, Source)}
-    unknown = bool(sizes) and None in sizes
-    return [
-        source.name
-        for source in held
-        if source.name not in names
-        and source.digest not in digests
-        and not (unknown or source.size in sizes or (sizes and source.size is None))
-    ]
-
-
-def refuse_to_drop(job: Job, names: Sequence[str]) -> None:
-    if names and not job.settings.overwrite:
+def refuse_to_replace_only_copy(job: Job) -> None:
+    if is_slimmed(job.run) and not job.settings.overwrite:
         raise RsvError(
-            f"{job.run.name} holds text that this command would drop: {listing(names)}. "
-            "Use `rsv update` to add to it, or --overwrite to replace it"
+            f"{job.run.name} is slimmed, so its model could not be made again: "
+            "name another run, or give --overwrite to replace it"
         )
 
 
-def publish_text(job: Job, corpus: StoredCorpus, aligning: bool = False) -> None:
-    """Let later jobs start from this text even if this one fails, and know if it was to keep the axes."""
+def refuse_to_drop(job: Job, names: Sequence[str], way_out: str) -> None:
+    if names and not job.settings.overwrite:
+        raise RsvError(
+            f"{job.run.name} holds text that this command would drop: {listing(names)}. "
+            f"{way_out}, or give --overwrite to replace it"
+        )
+
+
+def publish_text(job: Job, corpus: StoredCorpus) -> None:
+    """Let later jobs go on from this text, should this one be killed."""
     job.run.folder.flush(corpus.part)
     job.check_lock()
-    job.run.publish(corpus=corpus.part, pending={"align": True} if aligning else None)
+    job.run.publish(corpus=corpus.part)
+
+
+def take_back(job: Job, before: Record) -> None:
+    """Put the root back as it was before a job that failed. Its finished parts stay, for the next to use."""
+    run, root = job.run, job.run.root()
+    if root == before or not (root.get("pending") or awaits_model(run)):  # it got to publish its model
+        return
+    job.check_lock()
+    if root.get("corpus") and not (before.get("corpus") or before.get("model")):
+        # A new run has nothing to lose, and keeps its text, which may have come from a pipe.
+        run.publish(pending=(root.get("pending") or {}) | {"failed": True})
+        return
+    run.publish(corpus=before.get("corpus"), pending=before.get("pending"))
+    if root.get("corpus") not in (None, before.get("corpus"), model_record(run).get("corpus")):
+        run.remove(root["corpus"])  # or a lost root might be made anew from it
 
 
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
     """Replace the model in one step. The one before stays until the next time, for those who have it open."""
     run = job.run
     root, record = run.root(), run.need(model)
-    run.write(model, record | {"published": time.time()})  # which model is current, should the root be lost
+    problems = [_without_folder(problem, corpus) for problem in record["problems"]]
+    # The time tells which model is current, should the root be lost.
+    run.write(model, record | {"problems": problems, "published": time.time()})
     for part in (model, *corpus.parts):
         run.folder.flush(part)
     previous = root.get("previous") if root.get("model") == model else root.get("model")
     method = {name: record.get(name) for name in ("settings", "wordlist", "given", "phrases", "skips_trees")}
+    method["reading"] = {name: root["pending"]["settings"][name] for name in job.settings.group("input")}
     job.check_lock()
     run.publish(corpus=corpus.part, model=model, previous=previous, method=method, pending=None)
     sweep(run, corpus)
+
+
+def _without_folder(problem: str, corpus: StoredCorpus) -> str:
+    """A model's record is shared with it, in reports and pickles."""
+    for name in (source.name for source in corpus.sources if source.name in problem):
+        if (path := PurePath(name)).is_absolute():
+            problem = problem.replace(name, path.name)
+    return problem
 
 
 def sweep(run: Run, corpus: StoredCorpus) -> None:

@@ -1,5 +1,6 @@
 """Settings as a run records them. A record may be older than some of today's settings."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,7 +20,20 @@ def completed(recorded: Mapping[str, Any], *groups: str) -> dict[str, Any]:
     Other names are dropped, so that a run cannot slip a reader or a scheduler into a job.
     """
     values = {name: recorded.get(name, FIELDS[name].metadata["before"]) for name in names_in(*groups)}
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+    return without_folders({name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+
+
+def without_folders(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Runs and reports are shared, so a setting that names a file keeps only the file's own name."""
+    return {
+        name: _file_name(value) if name in ("vocabulary", "phrases", "start_from") and value else value
+        for name, value in values.items()
+    }
+
+
+def _file_name(path: str) -> str:
+    name = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+    return f"./{name}" if name != path and name in ("auto", "none", "") else name
 
 
 def fingerprinted(values: Mapping[str, Any]) -> dict[str, Any]:

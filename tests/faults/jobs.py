@@ -11,7 +11,7 @@ from rsv_stream.settings import flag
 from rsv_stream.store.run import Run
 
 RSV = [sys.executable, "-m", "rsv_stream"]
-SETTINGS = {"format": "tokens", "shard_size": 12_000, "dim": 6, "theta": 0.5}
+SETTINGS = {"preset": "paper", "format": "tokens", "shard_size": 12_000, "dim": 6, "theta": 0.5}
 
 
 def flags(**settings):

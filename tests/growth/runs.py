@@ -5,7 +5,7 @@ import numpy as np
 import rsv_stream
 
 QUICK = {"quiet": True, "workers": 1}
-SMALL = {**QUICK, "dim": 8}
+SMALL = {**QUICK, "preset": "paper", "dim": 8}
 
 
 def train(corpus, run, **settings):
