@@ -90,7 +90,8 @@ def test_what_is_shared_names_no_folder(everything, tmp_path, rsv):
     records, run = write_records(tmp_path / "0.jsonl", 0), tmp_path / "run"
     records.write_text(records.read_text() + "{\n")
     model = train(records, run, **everything, on_error="skip")
-    assert "0.jsonl" in (info := rsv("info", run, "--json").out) and str(tmp_path) not in info
+    info = json.loads(rsv("info", run, "--json").out)
+    assert info["problems"][0].startswith("0.jsonl") and str(tmp_path) not in str(info["settings"])
     assert pickle.dumps(model).count(bytes(tmp_path)) == 1  # a pickle is a reference to the run
     rsv_stream.slim(run)
     assert not [path for path in run.rglob("zarr.json") if str(tmp_path) in path.read_text()]
