@@ -111,7 +111,8 @@ def _without_outdated(
             job.say(f"{name} continues the run's text of {source.name}, and takes its place")
     outdated = {text.part for text in held if not changed.isdisjoint(source.name for source in text.sources)}
     dropped = _sources([text for text in held if text.part in outdated and not is_joined(text)])
-    if lost := [source.name for source in dropped if source.tokens and source.name not in given]:
+    stay = given | changed
+    if lost := [source.name for source in dropped if source.tokens and source.name not in stay]:
         raise RsvError(
             f"the earlier version of {listing(sorted(changed))} is stored together with {listing(lost)}: "
             "give those files too, so that they can be read again"

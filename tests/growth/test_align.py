@@ -88,7 +88,7 @@ def unfinished(first, texts):
 def test_verify_does_not_finish_an_aligned_update_unaligned(first, both, unfinished):
     with pytest.raises(RsvError, match="--align --verify"):
         train(None, first, verify=True)
-    assert_aligned(rsv_stream.update(first, align=True, verify=True, **QUICK), both, *unfinished)
+    assert_aligned(rsv_stream.update(first, verify=True, **QUICK), both, *unfinished)
     assert_aligned(train(None, first, verify=True), both, *unfinished)
 
 
@@ -100,9 +100,9 @@ def test_verify_keeps_an_aligned_model_in_step_with_text_that_was_read_again(fir
 
 def test_damage_to_the_model_to_align_to_leaves_a_way_out(first, both, unfinished, rsv):
     (first / Run(first).root()["model"] / "vectors/c.0.0").unlink()
-    with pytest.raises(RsvError, match="restore the run from a copy, or leave out --align"):
+    with pytest.raises(RsvError, match="restore the run from a copy, or get other axes with `rsv train"):
         rsv_stream.update(first, align=True, **QUICK)
-    assert "other axes" in rsv("update", first, "--quiet", "--workers", 1).err
+    assert "other axes" in rsv("train", "-o", first, "--quiet", "--workers", 1).err
     assert_same(rsv_stream.load(first), both)
 
 

@@ -9,6 +9,7 @@ import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.corpus import reading as loop
 from rsv_stream.store.run import Run
+from tests.faults.jobs import at_step
 from tests.growth.runs import QUICK, assert_same, interrupt, train
 from tests.stored import model_record
 from tests.synthetic import sentences
@@ -63,9 +64,9 @@ def test_a_file_that_was_skipped_in_part_is_read_again_with_overwrite(texts, tmp
     assert "café" in update(run, latin, encoding="latin-1", overwrite=True)
 
 
-def test_a_refused_update_says_that_its_text_stays_and_slim_keeps_it(first, texts, both):
-    with pytest.raises(RsvError, match=r"lower --min-count.*text stays in the run.*method flags"):
-        update(first, texts[1], min_count=999_999)
+def test_slim_keeps_the_text_of_an_interrupted_update(first, texts, both):
+    with pytest.raises(KeyboardInterrupt):
+        update(first, texts[1], progress=at_step("counting contexts", interrupt))
     with pytest.raises(RsvError, match="slimming would drop it"):
         rsv_stream.slim(first)
     assert_same(update(first), both)
@@ -95,7 +96,7 @@ def test_stored_sentences_without_a_tree_stay_left_out(tmp_path, rsv):
     result = rsv("merge", run, "-o", other, "--context", "tree", "--on-error", "skip", "--workers", 1)
     assert result.status == 0
     expected = train(None, run, context="tree", on_error="skip")
-    assert_same(train(None, run, verify=True), expected)
+    assert_same(rsv_stream.train(None, run, verify=True, **QUICK), expected)
     next(run.glob("text-*/*/*/tokens/c.0")).unlink()
     assert_same(train(bad, run, verify=True, context="tree", on_error="skip"), expected)
 

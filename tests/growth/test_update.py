@@ -62,14 +62,14 @@ def test_small_files_that_share_a_part(tmp_path):
     with pytest.raises(RsvError, match="give those files too"):
         update(tmp_path / "run", files[3], overwrite=True)
     replaced = update(tmp_path / "run", tmp_path / "many", overwrite=True)
-    assert_same(replaced, train([start, *files], tmp_path / "expected"))
+    assert_same(replaced, train([start, *files], None))
 
 
 def test_a_changed_file_replaces_its_earlier_text_only_when_asked(texts, both, tmp_path):
     changing = shutil.copy(texts[2], tmp_path / "changing.txt")
     train([texts[0], changing], tmp_path / "run")
     shutil.copy(texts[1], changing)
-    with pytest.raises(RsvError, match=r"earlier version of .*changing.txt. --overwrite"):
+    with pytest.raises(RsvError, match=r"would drop: .*changing.txt.*--overwrite"):
         update(tmp_path / "run", changing)
     assert_same(update(tmp_path / "run", changing, overwrite=True), both)
 
