@@ -85,10 +85,9 @@ def load(run: str | os.PathLike[str]) -> "Model | Any":
     >>> neighbors = model.most_similar(model.words[0], topn=3)
     """
     from rsv_stream.bilexical.tailored import is_tailored, load_tailored
-    from rsv_stream.model.model import Model
-    from rsv_stream.store.run import Run
+    from rsv_stream.model.model import load as load_model
 
-    return load_tailored(run) if is_tailored(run) else Model(Run.open(run))
+    return load_tailored(run) if is_tailored(run) else load_model(run)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import sys
 from rsv_stream.cli.arguments import add_json, add_top
 from rsv_stream.cli.output import print_table, shown
 from rsv_stream.errors import RsvError
+from rsv_stream.outputs import as_cell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,4 +37,4 @@ def run(args: argparse.Namespace) -> None:
     elif sys.stdout.isatty():
         print_table([("phrase", "occurrences", "score"), *rows], "<>>")
     else:
-        sys.stdout.writelines("\t".join(map(shown, row)) + "\n" for row in rows)
+        sys.stdout.writelines(f"{as_cell(shown(word))}\t{count}\t{score}\n" for word, count, score in rows)

@@ -12,7 +12,7 @@ from rsv_stream import remote
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
 from rsv_stream.model.documents import Sums
-from rsv_stream.model.exports.formats import STANDARD_OUTPUT
+from rsv_stream.outputs import STANDARD_OUTPUT
 from rsv_stream.runtime.tasks import Tasks
 from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.runtime.visibility import seen_by_workers

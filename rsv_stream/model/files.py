@@ -4,11 +4,10 @@ import os
 from pathlib import PurePath
 
 from rsv_stream import remote
-from rsv_stream.model.exports.formats import COMPRESSIONS
 from rsv_stream.model.model import load
 from rsv_stream.model.vectors import WordVectors
 
-_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".tar", ".tgz", *COMPRESSIONS)
+_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
 
 
 def open_vectors(path: str | os.PathLike[str]) -> WordVectors:

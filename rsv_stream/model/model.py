@@ -15,7 +15,7 @@ from rsv_stream.model.card import card
 from rsv_stream.model.explanation import Evidence, explain
 from rsv_stream.model.exports.contents import Contents, CountBlocks
 from rsv_stream.model.phrase_listing import Phrase, listed_phrases
-from rsv_stream.model.stored import StoredModel
+from rsv_stream.model.stored import StoredModel, open_run
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.settings.input import InputKeywords
 from rsv_stream.settings.keywords import lists_settings
@@ -34,7 +34,7 @@ class _ReadingKeywords(InputKeywords, total=False):
 
 def load(location: str | os.PathLike[str]) -> "Model":
     """Open the model of a run, given as a folder or a URL. No vector is read until it is needed."""
-    return Model(Run.open(location))
+    return Model(open_run(location))
 
 
 def stored_model(model: "Model") -> StoredModel:
@@ -93,7 +93,7 @@ class Model(WordVectors):
 
     @cached_property
     def vectors(self) -> Floats:  # type: ignore[override]
-        vectors = self._stored.read("vectors")
+        vectors = self._stored.vectors()
         self._chunks_read.clear()
         return vectors
 
@@ -202,6 +202,7 @@ class Model(WordVectors):
             frequencies=self.frequencies,
             counts=self._count_blocks,
             ngrams=(lambda: self._stored.ngrams) if self.settings.get("subwords") else None,
+            quantized=self._stored.quantized,
             phrases=self._stored.phrases,
             tokenised=self._stored.plain_format == "tokens",
         )
@@ -210,9 +211,12 @@ class Model(WordVectors):
         return self._stored.inputs()
 
     def _chunks(self) -> Iterator[Floats]:
-        if "vectors" in vars(self):
-            return super()._chunks()
-        return map(self._stored.chunk, range(math.ceil(len(self) / self._stored.chunk_rows)))
+        return super()._chunks() if "vectors" in vars(self) else self._stored.chunks()
+
+    def _products(self, target: Floats, stop: int | None) -> Floats:
+        if quantized := self._stored.quantized:
+            return np.concatenate([chunk @ target for chunk in quantized.chunks(stop)])
+        return super()._products(target, stop)
 
     def _missing_vector(self, form: str) -> Floats | None:
         subword_vectors = self._stored.subword_vectors(form)

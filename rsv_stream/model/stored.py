@@ -1,5 +1,6 @@
 """What a run holds of one model. `Model` is its public face; the package's own modules read it here."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from rsv_stream.errors import RsvError
 from rsv_stream.method import ngrams
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.method.quantizing import Quantized
 from rsv_stream.settings.recorded import completed
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError, StoredArray
@@ -18,6 +20,15 @@ from rsv_stream.store.counts import StoredCounts
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Record, Run
 from rsv_stream.store.words import unpack
+
+# A kind of store of its own, so that older releases and all that needs a whole run refuse it.
+QUANTIZED = "quantized model"
+
+
+def open_run(location: str | os.PathLike[str]) -> Run:
+    """A run, or what `rsv slim --quantize` has left of one."""
+    quantized = Run(location).root().get("kind") == QUANTIZED
+    return Run.open(location, QUANTIZED if quantized else "run")
 
 
 def spatial_arrays(adapted: bool) -> tuple[str, ...]:
@@ -76,6 +87,12 @@ class StoredModel:
             names += [source.name for text in StoredCorpus.of(corpus).texts for source in text.sources]
         return [name for name in names if isinstance(name, str)]
 
+    def _refuse_if_quantized(self, what: str) -> None:
+        if self.is_quantized:
+            raise RsvError(
+                f"{self.run.name} is a quantized model, which lacks {what}: use the run that it was made from"
+            )
+
     def context_vector(self, row: int | None) -> Array | None:
         """A word's direction as a context, if the model adds one to its vector."""
         if row is None or not self.settings["context_weight"]:
@@ -93,6 +110,7 @@ class StoredModel:
 
     @property
     def contexts(self) -> Contexts:
+        self._refuse_if_quantized("the contexts")
         return Contexts.of(self.settings, self.record["words"])
 
     @property
@@ -101,22 +119,32 @@ class StoredModel:
         return "tokens" if self.record.get("tokenised") or self.settings["split"] == "spaces" else "text"
 
     @property
-    def chunk_rows(self) -> int:
-        return self._vectors.chunk_rows
+    def is_quantized(self) -> bool:
+        return bool(self.record.get("quantized"))
 
-    def chunk(self, number: int) -> Array:
-        """One chunk of the vectors."""
+    def vectors(self, start: int = 0, stop: int | None = None) -> Array:
+        if self.quantized:
+            return self.quantized[start:stop]
         with self.reading():
-            return self._vectors.read(number * self.chunk_rows, (number + 1) * self.chunk_rows)
+            return self._vectors.read(start, stop)
+
+    def chunks(self) -> Iterator[Array]:
+        if self.quantized:
+            return self.quantized.chunks()
+        step = self._vectors.chunk_rows
+        return (self.vectors(start, start + step) for start in range(0, self.size, step))
 
     def take(self, rows: Array, kept: dict[int, Array] | None = None) -> Array:
         """Some vectors, from only the chunks that hold them. Chunks in `kept` are not read again."""
-        numbers, offsets = np.divmod(rows, self.chunk_rows)
+        if self.quantized:
+            return self.quantized[rows]
+        step = self._vectors.chunk_rows
+        numbers, offsets = np.divmod(rows, step)
         taken = np.empty((len(rows), self.record["dim"]), np.float32)
         for number in map(int, np.unique(numbers)):
             chunks = {} if kept is None else kept
             if (chunk := chunks.get(number)) is None:
-                chunk = chunks[number] = self.chunk(number)
+                chunk = chunks[number] = self.vectors(number * step, (number + 1) * step)
             taken[numbers == number] = chunk[offsets[numbers == number]]
         return taken
 
@@ -125,10 +153,12 @@ class StoredModel:
             return self.run.read(f"{self.part}/{name}", 0, stop)
 
     def selection(self, name: str) -> Array:
+        self._refuse_if_quantized("the contexts")
         with self.reading():
             return self.run.read(f"{self.record['selection']}/{name}")
 
     def counts(self) -> StoredCounts:
+        self._refuse_if_quantized("the counts")
         root = self.run.root()
         if root.get("model") == self.part and root.get("corpus") is None:
             raise RsvError(f"`rsv slim` has removed the counts from {self.run.name}: train on the text again")
@@ -149,10 +179,12 @@ class StoredModel:
         try:
             yield
         except DamageError:
-            current = self.run.root().get("model")
+            root = self.run.root()
+            current = root.get("model")
             if current == self.part:
                 raise
             change = "trained again" if current else "moved or removed"
+            change = "quantized" if root.get("kind") == QUANTIZED else change
             raise RsvError(
                 f"{self.run.name} was {change} after this model was opened: load it again"
             ) from None
@@ -163,5 +195,15 @@ class StoredModel:
             return self.run.array(f"{self.part}/vectors")
 
     @cached_property
-    def ngrams(self) -> tuple[Array, Array]:
-        return self.read("ngrams"), self.read("ngram_vectors")
+    def ngrams(self) -> tuple[Array, Array | Quantized]:
+        """Their hashes in rising order, and their vectors."""
+        vectors = self._read_quantized("ngram") if self.is_quantized else self.read("ngram_vectors")
+        return self.read("ngrams"), vectors
+
+    @cached_property
+    def quantized(self) -> Quantized | None:
+        """The words' vectors, if they are stored in 8 bits."""
+        return self._read_quantized("word") if self.is_quantized else None
+
+    def _read_quantized(self, name: str) -> Quantized:
+        return Quantized(self.read(f"{name}_codes"), self.read(f"{name}_scales"))

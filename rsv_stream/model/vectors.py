@@ -230,7 +230,7 @@ class WordVectors:
         for term, weight in terms:
             vector = self._vector(term)
             target += weight * (_unit(vector) if isinstance(term, str) else vector)
-        cosines: Floats = self.vectors[:restrict_vocab] @ _unit(target)
+        cosines = self._products(_unit(target), restrict_vocab)
         cosines *= self._inverse_norms[:restrict_vocab]
         if topn is None:
             return cosines
@@ -281,14 +281,12 @@ class WordVectors:
         --------
         >>> model.export("wiki.bin", to="fasttext")
         """
-        from rsv_stream.model.exports.export import export  # queries have no need of its imports
+        from rsv_stream.model.exports.formats import export  # queries have no need of its imports
 
-        export(self._contents(), os.fspath(path), to, half, overwrite)
+        export(self._contents(), os.fspath(path), to, half, inputs=self._inputs(), overwrite=overwrite)
 
     def _contents(self) -> Contents:
-        return Contents(
-            self.words, self.dim, self.unknown, self._chunks, Spelling.of(vars(self)), self._inputs
-        )
+        return Contents(self.words, self.dim, self.unknown, self._chunks, Spelling.of(vars(self)))
 
     def _inputs(self) -> list[str]:
         return [self._file] if self._file else []
@@ -296,6 +294,9 @@ class WordVectors:
     def _chunks(self) -> Iterator[Floats]:
         step = max(1, _VALUES_AT_ONCE // self.dim)
         return (self.vectors[start : start + step] for start in range(0, len(self), step))
+
+    def _products(self, target: Floats, stop: int | None) -> Floats:
+        return self.vectors[:stop] @ target
 
     def _missing_vector(self, form: str) -> Floats | None:
         """A vector for a normalised word outside the vocabulary, where a subclass can make one."""
@@ -355,7 +356,8 @@ class WordVectors:
     @cached_property
     def _inverse_norms(self) -> Floats:
         """Zero for a vector of zeros, whose cosine with anything is then 0."""
-        norms = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
+        squares = [np.einsum("ij,ij->i", chunk, chunk) for chunk in self._chunks()]
+        norms = np.sqrt(np.concatenate([np.empty(0, np.float32), *squares]))
         return np.asarray(np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0))
 
 

@@ -17,7 +17,7 @@ def run(tmp_path):
 def english_run(tmp_path_factory):
     """A trained run that has character n-grams."""
     run = tmp_path_factory.mktemp("english") / "run.zarr"
-    rsv_stream.train(iter(documents()), run, preset="semantic", subsample=None, dim=24, quiet=True)
+    rsv_stream.train(iter(documents()), run, subsample=None, dim=24, quiet=True)
     return run
 
 

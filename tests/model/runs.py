@@ -27,7 +27,7 @@ def frequencies(rows):
 
 def write_run(location, words, vectors, counts=None, **settings):
     """`counts` maps a word's row and a context's id to a number of units."""
-    given = Settings.of(settings)
+    given = Settings.of({"preset": "paper", **settings})
     settings = given.group("tokens", "method")
     run, model = Run(location, given.limits), part_name("model", vectors.tobytes().hex())
     counts_part = part_name("counts", model)

@@ -181,3 +181,23 @@ def test_half_precision_refuses_what_it_cannot_hold(tmp_path, scale):
     with pytest.raises(RsvError, match="too large or too small"):
         WordVectors(WORDS, random_vectors() * scale).export(tmp_path / "v.npz", half=True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_model2vec_joins_a_phrase_where_the_model_does(tmp_path):
+    (tmp_path / "phrases").write_text("the king\n")
+    model = rsv_stream.train(iter(documents(200)), tmp_path / "run", dim=8, phrases=tmp_path / "phrases")
+    model.export(tmp_path / "static", "model2vec")
+    texts = [f"The{space}king walked" for space in (" ", "  ", "\t", " \u00a0", "\n", "\r\n", "\n\n")]
+    found = StaticModel.from_pretrained(tmp_path / "static").encode(texts)
+    np.testing.assert_allclose(found, model.encode(texts), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("tr", "İstanbul İSTANBUL Işık IŞIK ışık SINIR SİNİR Sınır"), (None, "İstanbul Istanbul SINIR")],
+)
+def test_spacy_lowers_the_letter_i_as_the_model_does(tmp_path, language, text):
+    vectors = WordVectors(["istanbul", "ışık", "sınır", "sinir"], random_vectors(4), language=language)
+    vectors.export(tmp_path / "nlp", "spacy")
+    found = [token.vector for token in spacy.load(tmp_path / "nlp")(text)]
+    np.testing.assert_array_equal(found, vectors[text.split()])

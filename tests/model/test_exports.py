@@ -11,7 +11,7 @@ import spacy
 from gensim.models import KeyedVectors
 
 from rsv_stream.errors import RsvError
-from rsv_stream.model.exports.formats import COMPRESSIONS, FORMATS
+from rsv_stream.model.exports.formats import FORMATS
 from rsv_stream.model.files import open_vectors
 from rsv_stream.model.model import load
 from rsv_stream.model.vectors import WordVectors
@@ -56,7 +56,7 @@ def test_spacy_init_vectors(run, tmp_path):
     assert_same(WORDS, [vocab.get_vector(word) for word in WORDS])
 
 
-@pytest.mark.parametrize("suffix", COMPRESSIONS)
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zst"])
 def test_compression_follows_the_name(run, tmp_path, suffix):
     load(run).export(path := tmp_path / f"v.txt{suffix}")
     assert not path.read_bytes().startswith(b"300 8")

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from rsv_stream.corpus.tokens import lexicon
-from rsv_stream.errors import require
 from rsv_stream.model.exports.contents import Contents
 
 UNKNOWN = "[UNK]"
@@ -17,40 +16,48 @@ _OPENING = r"""(?<![^\s"'`(\[{\p{Pi}])"""
 _NUMBER = r"[0-9]+(?:[.,:/][0-9]+)*"
 
 
-def static_tokeniser(contents: Contents, tokens: list[str], phrases: Iterable[str]) -> Any:
-    """`phrases` are those of the tokens that have spaces between their parts."""
-    library = require("tokenizers", "model2vec")
+def static_tokeniser(contents: Contents, tokens: list[str], phrases: Iterable[str]) -> dict[str, Any]:
+    """The content of tokenizer.json. `phrases` are the tokens that have spaces between their parts.
+
+    It is written here in format 1.0, since the newest `tokenizers` writes one that model2vec cannot read.
+    """
     ids = {token: number for number, token in enumerate(tokens)}
-    tokenizer = library.Tokenizer(
-        library.models.WordPiece(ids, unk_token=UNKNOWN, continuing_subword_prefix=CONTINUED)
-    )
-    tokenizer.normalizer = _normaliser(library, contents)
-    tokenizer.pre_tokenizer = (
-        library.pre_tokenizers.WhitespaceSplit()
-        if contents.tokenised
-        else library.pre_tokenizers.Split(library.Regex(_token_pattern()), "removed", invert=True)
-    )
-    tokenizer.add_tokens([library.AddedToken(parts, single_word=True, normalized=True) for parts in phrases])
-    return tokenizer
+    matching = {"single_word": True, "normalized": True, "lstrip": False, "rstrip": False, "special": False}
+    split = {"type": "Split", "pattern": {"Regex": _token_pattern()}, "behavior": "Removed", "invert": True}
+    return {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [{"id": ids[parts], "content": parts, **matching} for parts in phrases],
+        "normalizer": {"type": "Sequence", "normalizers": _normalisers(contents)},
+        "pre_tokenizer": {"type": "WhitespaceSplit"} if contents.tokenised else split,
+        "post_processor": None,
+        "decoder": None,
+        "model": {
+            "type": "WordPiece",
+            "unk_token": UNKNOWN,
+            "continuing_subword_prefix": CONTINUED,
+            "max_input_chars_per_word": 100,
+            "vocab": ids,
+        },
+    }
 
 
-def _normaliser(library: Any, contents: Contents) -> Any:
-    normalizers, spelling = library.normalizers, contents.spelling
-    replaced: list[tuple[Any, str]] = []
+def _normalisers(contents: Contents) -> list[dict[str, Any]]:
+    spelling = contents.spelling
+    replaced: list[tuple[str, str]] = []
     if not contents.tokenised:
-        replaced += [(library.Regex("[’‘]"), "'")] * spelling.respells
+        replaced += [("[’‘]", "'")] * spelling.respells
         # Text is split after it is put in lower case, so the stops that depend on case are set apart here.
         plain_word = rf"(?<![\w.&'])(?:{_any(lexicon.IF_CAPITAL)}|[\p{{Ll}}&&[^cv]])"
-        replaced += [
-            (library.Regex(r"\.(?=\p{Lu}\p{Ll})"), ". "),
-            (library.Regex(rf"{plain_word}\K\.{_END}"), " ."),
-        ]
+        replaced += [(r"\.(?=\p{Lu}\p{Ll})", ". "), (rf"{plain_word}\K\.{_END}", " .")]
     if spelling.has_dotless_i:
         replaced += [("I", "ı"), ("İ", "i")]
     elif spelling.lowercase and spelling.respells:
         replaced += [("İ", "i")]
-    steps = [normalizers.NFC(), *(normalizers.Replace(*pair) for pair in replaced)]
-    return normalizers.Sequence([*steps, *[normalizers.Lowercase()] * spelling.lowercase])
+    replaced += [(r"[^\S\n]+", " ")]  # a phrase is listed with single spaces
+    steps = [{"type": "Replace", "pattern": {"Regex": old}, "content": new} for old, new in replaced]
+    return [{"type": "NFC"}, *steps, *[{"type": "Lowercase"}] * spelling.lowercase]
 
 
 def _token_pattern() -> str:

@@ -13,7 +13,7 @@ from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
 from rsv_stream.model.files import names_run
 from rsv_stream.model.reading import read_vector_pieces
-from rsv_stream.model.stored import StoredModel
+from rsv_stream.model.stored import StoredModel, open_run
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
 from rsv_stream.store.run import Record, Run, part_name
@@ -39,7 +39,7 @@ class Given:
             return None
         values = settings.limits.given_values
         if names_run(location):
-            model = StoredModel(Run.open(location))
+            model = StoredModel(open_run(location))
             return cls(model.run.name, part_name("given", model.part), partial(_of_model, model, values))
         source = find_sources([location], Settings())[0][0]
         identity = [source.name, source.size, source.stamp or uuid.uuid4().hex]
@@ -76,9 +76,7 @@ def _of_file(location: str, values: int) -> Iterator[Piece]:
 
 def _of_model(model: StoredModel, values: int) -> Iterator[Piece]:
     for first in range(0, model.size, rows := max(1, values // model.record["dim"])):
-        with model.reading():
-            vectors = model.run.read(f"{model.part}/vectors", first, first + rows)
-        yield model.words[first : first + rows], vectors
+        yield model.words[first : first + rows], model.vectors(first, first + rows)
 
 
 def _of_part(run: Run, part: str) -> Iterator[Piece]:
