@@ -30,7 +30,7 @@ class Limits:
     score_rows: int = 128  # the fewest in such a block, since fewer make matrix products slow
     fit_steps: int = 1000  # of tailoring at one τ
     narrow_features: int = 400  # with more, multiplying the gradient out costs more than the rest of a step
-    # An archive may unpack to the larger of so many bytes and so many times its size.
+    # An archive or a compressed file may unpack to the larger of so many bytes and so many times its size.
     archive_bytes: int = 256_000_000
     archive_ratio: int = 200
     archive_depth: int = 4  # of archives inside archives

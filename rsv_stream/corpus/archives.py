@@ -1,7 +1,7 @@
 """The members of zip and tar archives, as files that can be read once. Nothing is unpacked to disk."""
 
+import copy
 import io
-import lzma
 import re
 import tarfile
 import zipfile
@@ -9,27 +9,29 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import IO, Any, Self
 
 from rsv_stream.corpus.companions import aside_among, is_aside_unlisted
-from rsv_stream.corpus.compression import compression_of
+from rsv_stream.corpus.compression import Allowance, ArchiveFault, compression_of, decompress
 from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.sources import Source
 from rsv_stream.corpus.stored import CHUNK, Stored
 from rsv_stream.corpus.streams import ChunkStream, is_direct, random_access
 
-_TAR = re.compile(rb".{100}[0-7 \0]{24}.{24}[0-7 ]{6}[0-7 \0]{2}.{101}(ustar|\0{5})", re.DOTALL)
+# The magic of POSIX and GNU, or the checksum of the first format. Other numbers may be binary.
+_TAR = re.compile(rb".{257}ustar(\0|  \0)|.{148}[0-7 ]{6}[0-7 \0]{2}.{101}\0{5}", re.DOTALL)
 _ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")
 _OFFICE = re.compile(r"\[Content_Types\]\.xml|META-INF/manifest\.xml")
 _BOOK_PAGES = (".xhtml", ".html", ".htm")
-_FAILURES = tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError
+_FAILURES = tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RecursionError
+# `zipfile` unpacks these without a bound on what one read gives, or not at all.
+_ZIP_METHODS = {zipfile.ZIP_BZIP2: "bzip2", zipfile.ZIP_LZMA: "lzma", 93: "zstd", 95: "xz"}
+_LONGEST_TAR_HEADER = 1_000_000  # with its long names, pax records and map of holes
+_LONGEST_PACKED_INDEX = 32_000_000  # of a zip archive that is itself compressed or a member
 _BUFFER = 1 << 16
 _MEMBER_WEIGHT = 1000  # bytes, so that empty members without end meet the limit too
-
-
-class ArchiveFault(BadInput):
-    """Nothing more can be read of the archive, whereas a bad member leaves the others readable."""
 
 
 def archive_kind(file: CorpusFile) -> str | None:
@@ -39,46 +41,17 @@ def archive_kind(file: CorpusFile) -> str | None:
     return "zip" if _ZIP.match(file.opening) else compression_of(file.opening)
 
 
-class Allowance:
-    """How much one task may unpack from one stored file."""
-
-    def __init__(self, file: CorpusFile) -> None:
-        self._name, self._limits = file.name, file.settings.limits
-        self._stored, self._unpacked = 0, 0
-        self._progress, file.stored.progress = file.stored.progress, self._count_stored
-        self._size = file.size or 0
-
-    def _count_stored(self, count: int) -> None:
-        self._stored += count
-        self._progress(count)
-
-    def spend(self, count: int) -> None:
-        self._unpacked += count
-        ratio, free = self._limits.archive_ratio, self._limits.archive_bytes
-        if self._unpacked > max(free, ratio * max(self._size, self._stored)):
-            raise ArchiveFault(
-                f"{self._name} unpacks to more than the limit of {free // 10**6} MB and {ratio} times its "
-                "own size: if that is right, unpack it and name the folder"
-            )
-
-    def check_depth(self, depth: int) -> None:
-        if depth > self._limits.archive_depth:
-            raise ArchiveFault(
-                f"{self._name} has archives inside archives beyond the limit of "
-                f"{self._limits.archive_depth} levels: unpack it and name the folder"
-            )
-
-
 class _Unpacked(Stored):
     """A member's bytes. As in a pipe, only the opening can be read twice."""
 
     def __init__(self, name: str, chunks: Iterator[bytes]) -> None:
         self.source, self.seekable = Source(name, name, once=True), False
         self.progress = lambda count: None
-        self._chunks, self._kept = chunks, list[bytes]()
+        self._chunks, self._opening = chunks, b""
         self._fault: BadInput | None = None
 
-    def _next(self) -> bytes:
+    def _read(self, offset: int, count: int, until: int | None) -> bytes:
+        """The next chunk, whatever its size."""
         if self._fault:  # it was met first by a look at the opening
             raise self._fault
         try:
@@ -86,16 +59,6 @@ class _Unpacked(Stored):
         except BadInput as fault:
             self._fault = fault
             raise
-
-    def opening(self) -> Iterator[bytes]:
-        yield from self._kept
-        for chunk in iter(self._next, b""):
-            self._kept.append(chunk)
-            yield chunk
-
-    def chunks(self, start: int = 0, stop: int | None = None, size: int = CHUNK) -> Iterator[bytes]:
-        yield from self._kept
-        yield from iter(self._next, b"")
 
 
 class Member(CorpusFile):
@@ -106,9 +69,7 @@ class Member(CorpusFile):
         super().__init__(_Unpacked(name, chunks), archive.settings, archive.notes)
 
     def content(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-        for chunk in super().content(start, stop):
-            self._allowance.spend(len(chunk))
-            yield chunk
+        return self._allowance.spending(super().content(start, stop))
 
 
 Entry = tuple[str, Iterator[bytes] | None]  # a path in an archive, and its bytes unless it is a companion
@@ -121,15 +82,31 @@ def members(
 
     A member must be read before the next is asked for. `start` and `stop` count the files of a zip archive.
     """
-    return _members(file, on_fault, Allowance(file), 1, slice(start, stop))
+    allowance, progress = Allowance(file.name, file.settings.limits, file.size or 0), file.stored.progress
+
+    def advance(count: int) -> None:
+        allowance.earn(count)
+        progress(count)
+
+    file.stored.progress = advance
+    return _members(file, on_fault, allowance, 1, slice(start, stop))
 
 
 def _members(
     file: CorpusFile, on_fault: Callable[[BadInput], None], allowance: Allowance, depth: int, part: slice
 ) -> Iterator[Member | str]:
-    allowance.check_depth(depth)
+    if depth > (deepest := file.settings.limits.archive_depth):
+        raise ArchiveFault(
+            f"{file.name} lies in archives beyond the limit of {deepest} levels: unpack it first"
+        )
     kind = archive_kind(file)
-    entries = _zip_entries(file, part) if kind == "zip" else _tar_entries(file) if kind == "tar" else None
+    entries = (
+        _zip_entries(file, part, allowance)
+        if kind == "zip"
+        else _tar_entries(file)
+        if kind == "tar"
+        else None
+    )
     for path, chunks in entries or [("", file.content())]:
         allowance.spend(_MEMBER_WEIGHT)
         if chunks is None:
@@ -160,22 +137,35 @@ def _faults_named(name: str, kind: type[BadInput]) -> Iterator[None]:
         raise kind(f"{name}: the archive is truncated or corrupt ({error}); fetch it again") from None
 
 
-def _chunks(
-    name: str, opener: Callable[[], IO[bytes] | None], kind: type[BadInput], size: int = CHUNK
-) -> Iterator[bytes]:
+def _chunks(name: str, opener: Callable[[], IO[bytes] | None], kind: type[BadInput]) -> Iterator[bytes]:
     with _faults_named(name, kind), opener() or io.BytesIO() as stream:
-        yield from iter(partial(stream.read, size), b"")
+        yield from iter(partial(stream.read, CHUNK), b"")
+
+
+def _tar_content(file: CorpusFile, next_header: Callable[[], int]) -> Iterator[bytes]:
+    """`tarfile` holds a whole header in memory, so it gets only so much beyond the start of one."""
+    position = 0
+    try:
+        for chunk in file.content():
+            if position > next_header() + _LONGEST_TAR_HEADER + _BUFFER:
+                limit = f"the limit of {_LONGEST_TAR_HEADER // 10**6} MB"
+                raise BadInput(f"{file.name} has a tar header longer than {limit}: fetch it again")
+            position += len(chunk)
+            yield chunk
+    except BadInput as fault:
+        raise ArchiveFault(str(fault)) from None
 
 
 def _tar_entries(file: CorpusFile) -> Iterator[Entry]:
-    is_complete = False
+    is_complete, next_header = False, 0
 
     class Header(tarfile.TarInfo):
         """Left to itself, `tarfile` takes a damaged or missing header for the end."""
 
         @classmethod
         def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-            nonlocal is_complete
+            nonlocal is_complete, next_header
+            next_header = archive.offset
             try:
                 header, is_complete = super().fromtarfile(archive), False
             except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
@@ -185,18 +175,14 @@ def _tar_entries(file: CorpusFile) -> Iterator[Entry]:
                 if is_complete:
                     raise
                 raise tarfile.ReadError(error) from None
+            next_header = archive.offset
             return header
 
-    def content() -> Iterator[bytes]:
-        try:
-            yield from file.content()
-        except BadInput as fault:
-            raise ArchiveFault(str(fault)) from None
-
+    content = _tar_content(file, lambda: next_header)
     options: dict[str, Any] = {"bufsize": _BUFFER, "tarinfo": Header, "ignore_zeros": True}
     with (
         _faults_named(file.name, ArchiveFault),
-        tarfile.open(fileobj=ChunkStream(content()), mode="r|", **options) as archive,
+        tarfile.open(fileobj=ChunkStream(content), mode="r|", **options) as archive,
     ):
         while entry := archive.next():
             if entry.isfile() and (parts := _parts(entry.name)):
@@ -204,15 +190,26 @@ def _tar_entries(file: CorpusFile) -> Iterator[Entry]:
                 chunks = _chunks(f"{file.name}/{path}", partial(archive.extractfile, entry), ArchiveFault)
                 yield path, None if is_aside_unlisted(parts) else chunks
             archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
+            archive.pax_headers = {}
 
 
 @contextmanager
 def opened_zip(file: CorpusFile) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
     """The archive, and its files in the order in which they are stored."""
+
+    class Bounded(io.BufferedReader):
+        """`zipfile` reads the index at once, and then holds ten times as much."""
+
+        def read(self, size: int | None = -1) -> bytes:
+            if (size or 0) > _LONGEST_PACKED_INDEX and not is_direct(file):
+                limit = f"the limit of {_LONGEST_PACKED_INDEX // 10**6} MB"
+                raise BadInput(f"{file.name} has a zip index longer than {limit}: unpack it first")
+            return super().read(size)
+
     with random_access(file) as handle:
         with _faults_named(file.name, BadInput):
             try:
-                archive = zipfile.ZipFile(io.BufferedReader(handle, _BUFFER))  # type: ignore[type-var]
+                archive = zipfile.ZipFile(Bounded(handle, _BUFFER))  # type: ignore[arg-type]
             except NotImplementedError as error:
                 raise ValueError(error) from None
         if any(map(_OFFICE.fullmatch, archive.namelist())):
@@ -226,7 +223,7 @@ def _is_file(entry: zipfile.ZipInfo) -> bool:
     return not (entry.is_dir() or is_link)
 
 
-def _zip_entries(file: CorpusFile, part: slice) -> Iterator[Entry]:
+def _zip_entries(file: CorpusFile, part: slice, allowance: Allowance) -> Iterator[Entry]:
     with opened_zip(file) as (archive, files):
         paths = [_parts(entry.filename) for entry in files]
         aside = aside_among(paths)
@@ -234,12 +231,35 @@ def _zip_entries(file: CorpusFile, part: slice) -> Iterator[Entry]:
             aside.update(path for path in paths if not path[-1].endswith(_BOOK_PAGES))
         for entry, parts in zip(files[part], paths[part], strict=True):
             name = f"{file.name}/{'/'.join(parts)}"
-            # Only for deflate does `zipfile` bound what one read unpacks.
-            size = CHUNK if entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) else 4096
-            chunks = _chunks(name, partial(_open_entry, archive, entry, name), BadInput, size)
-            yield "/".join(parts), None if parts in aside else chunks
+            if parts in aside:
+                yield "/".join(parts), None
+            else:
+                allowance.check(entry.file_size)
+                yield "/".join(parts), _zip_member(file, archive, entry, name)
             if is_direct(file):
                 file.stored.progress(entry.compress_size)
+
+
+def _zip_member(
+    file: CorpusFile, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str
+) -> Iterator[bytes]:
+    if not (method := _ZIP_METHODS.get(entry.compress_type)):
+        yield from _chunks(name, partial(_open_entry, archive, entry, name), BadInput)
+        return
+    raw = copy.copy(entry)  # as if it were stored, and had no checksum
+    raw.compress_type, raw.file_size = zipfile.ZIP_STORED, entry.compress_size
+    del raw.CRC
+    packed = _chunks(name, partial(_open_entry, archive, raw, name), BadInput)
+    if method == "lzma":  # zip's header has a version before the five bytes of properties, and no size after
+        first, has_end_mark = next(packed, b""), entry.flag_bits & 2
+        size = b"\xff" * 8 if has_end_mark else entry.file_size.to_bytes(8, "little")
+        packed = chain([first[4:9] + size + first[9:]], packed)
+    checksum = 0
+    for chunk in decompress(packed, method, name, 0, file.settings, file.size):
+        checksum = zlib.crc32(chunk, checksum)
+        yield chunk
+    if checksum != entry.CRC:
+        raise BadInput(f"{name}: the archive is truncated or corrupt (its checksum differs); fetch it again")
 
 
 def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> IO[bytes]:

@@ -10,6 +10,7 @@ from itertools import chain, count, pairwise
 from typing import TypeVar
 
 from rsv_stream.corpus import bzip2
+from rsv_stream.corpus.compression import Allowance
 from rsv_stream.corpus.faults import report
 from rsv_stream.corpus.file import CorpusFile
 
@@ -44,11 +45,11 @@ def _chunks(file: CorpusFile, start: int, stop: int | None) -> Iterator[bytes]:
 
 def _pieces(file: CorpusFile, start: int, stop: int | None) -> Iterator[tuple[bytes, bool]]:
     """The content from the range's first block on, and whether each piece is the range's own."""
-    is_own = True
+    is_own, allowance = True, Allowance(file.name, file.settings.limits)
     try:
-        for block in bzip2.blocks(_chunks(file, start, stop), file.name, start):
+        for block in bzip2.blocks(allowance.earning(_chunks(file, start, stop)), file.name, start):
             is_own = stop is None or block.position < stop
-            yield from ((piece, is_own) for piece in block.content)
+            yield from ((piece, is_own) for piece in allowance.spending(block.content))
     except bzip2.Damage:
         if not is_own:
             raise _NeighboursDamage from None

@@ -3,12 +3,17 @@
 The libraries' file objects are not used: those for bzip2 and xz take a damaged later stream for the end.
 """
 
+import lzma
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rsv_stream.corpus.faults import BadInput
+from rsv_stream.errors import RsvError
+from rsv_stream.limits import Limits
+from rsv_stream.settings import Settings
 
 _SIGNATURES = {
     "gzip": re.compile(rb"\x1f\x8b"),
@@ -19,6 +24,47 @@ _SIGNATURES = {
 _FEED = 1 << 17  # what is left of a feed is copied at each member's end, and a crawl has a member a page
 _HEADER = 1 << 12  # ISA-L misreads a gzip header with optional fields that comes in two feeds
 _YIELD = 1 << 20
+_USUAL_WINDOW = 1 << 27  # no level of xz or zstd needs more
+_WIDEST_WINDOW = 1 << 31  # zstd --long=31, in which Reddit's dumps come
+
+
+class Allowance:
+    """How much one task may unpack from one stored file."""
+
+    def __init__(self, name: str, limits: Limits, size: int = 0) -> None:
+        self._name, self._limits, self._size = name, limits, size
+        self._stored, self._unpacked = 0, 0
+
+    def earn(self, count: int) -> None:
+        """Count stored bytes as they are read, since a pipe's size is unknown."""
+        self._stored += count
+
+    def earning(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self.earn(len(chunk))
+            yield chunk
+
+    def spending(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self.spend(len(chunk))
+            yield chunk
+
+    def spend(self, count: int) -> None:
+        self.check(count)
+        self._unpacked += count
+
+    def check(self, count: int) -> None:
+        """Raise unless so many more bytes may be unpacked."""
+        ratio, free = self._limits.archive_ratio, self._limits.archive_bytes
+        if self._unpacked + count > max(free, ratio * max(self._size, self._stored)):
+            raise ArchiveFault(
+                f"{self._name} unpacks to more than the limit of {free // 10**6} MB and {ratio} times its "
+                "own size: if that is right, unpack it first"
+            )
+
+
+class ArchiveFault(BadInput):
+    """Nothing more can be read of the archive, whereas a bad member leaves the others readable."""
 
 
 def compression_of(opening: bytes) -> str | None:
@@ -26,22 +72,41 @@ def compression_of(opening: bytes) -> str | None:
     return next((name for name, signature in _SIGNATURES.items() if signature.match(opening)), None)
 
 
-def _decompressor(compression: str) -> tuple[Any, Any]:
-    """A decompressor for one member, stream or frame, and the error that it raises."""
+def _decompressor(compression: str, window: int) -> tuple[Any, Any]:
+    """A decompressor for one member, stream or frame of at most this window, and the error that it raises."""
     if compression == "gzip":
         from isal import igzip_lib
 
         return igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP), igzip_lib.IsalError
-    if compression == "xz":
-        import lzma
-
-        return lzma.LZMADecompressor(lzma.FORMAT_XZ), lzma.LZMAError
+    if compression in ("xz", "lzma"):
+        container = lzma.FORMAT_XZ if compression == "xz" else lzma.FORMAT_ALONE
+        return lzma.LZMADecompressor(container, memlimit=window + _YIELD), lzma.LZMAError
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    long_window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # zstd --long=31
-    return zstd.ZstdDecompressor(options=long_window), zstd.ZstdError
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: window.bit_length() - 1}
+    return zstd.ZstdDecompressor(options=options), zstd.ZstdError
+
+
+def _window_budget(settings: Settings) -> int:
+    """The memory that one task's window may fill: half of --memory, shared among the workers."""
+    if settings.memory is None:
+        return _WIDEST_WINDOW
+    share = settings.memory // (2 * (settings.workers or os.cpu_count() or 1))
+    return min(max(share, _USUAL_WINDOW), _WIDEST_WINDOW)
+
+
+def _fits(compression: str, opening: bytes, window: int) -> bool:
+    """Whether the header asks for no wider window."""
+    if compression == "gzip" or window == _WIDEST_WINDOW:
+        return True
+    member, failure = _decompressor(compression, window)
+    try:
+        member.decompress(opening[:_HEADER], 1)
+    except failure:
+        return False
+    return True
 
 
 def _feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -57,16 +122,31 @@ def _at_least(feeds: Iterator[bytes], count: int) -> bytes:
     return data
 
 
-def decompress(chunks: Iterable[bytes], compression: str, name: str, offset: int = 0) -> Iterator[bytes]:
-    """The content of any number of whole members, which begin at `offset` in the file called `name`."""
+def decompress(
+    chunks: Iterable[bytes],
+    compression: str,
+    name: str,
+    offset: int = 0,
+    settings: Settings | None = None,
+    size: int | None = None,
+) -> Iterator[bytes]:
+    """The content of any number of whole members, which begin at `offset` in a file of this name and size."""
+    settings = settings or Settings()
+    allowance = Allowance(name, settings.limits, size or 0)
+    chunks = allowance.earning(chunks)
     if compression == "bzip2":
         from rsv_stream.corpus import bzip2
 
-        return (piece for block in bzip2.blocks(chunks, name, 8 * offset) for piece in block.content)
-    return _members(chunks, compression, name, offset)
+        blocks = bzip2.blocks(chunks, name, 8 * offset)
+        return allowance.spending(piece for block in blocks for piece in block.content)
+    content = _members(chunks, compression, name, offset, _window_budget(settings))
+    return allowance.spending(filter(None, content))
 
 
-def _members(chunks: Iterable[bytes], compression: str, name: str, offset: int) -> Iterator[bytes]:
+def _members(
+    chunks: Iterable[bytes], compression: str, name: str, offset: int, budget: int
+) -> Iterator[bytes]:
+    """A window takes memory only as it fills, so one that is wider than the budget is refused only then."""
     member = None
     feeds = _feeds(chunks)
     for data in feeds:
@@ -75,9 +155,10 @@ def _members(chunks: Iterable[bytes], compression: str, name: str, offset: int) 
             if member is None:
                 if not (data := data.lstrip(b"\0")):  # padding
                     break
-                more = _at_least(feeds, _HEADER - len(data)) if compression == "gzip" else b""
+                more = _at_least(feeds, _HEADER - len(data))
                 data, offset = data + more, offset + len(more)
-                member, failure = _decompressor(compression)
+                is_wide, filled = not _fits(compression, data, budget), 0
+                member, failure = _decompressor(compression, _WIDEST_WINDOW if is_wide else budget)
             try:
                 content = member.decompress(data, _YIELD)
             except failure as error:
@@ -85,9 +166,13 @@ def _members(chunks: Iterable[bytes], compression: str, name: str, offset: int) 
                     f"{name}, between bytes {begin:,} and {offset:,}: the {compression} data is corrupt "
                     f"({error}); fetch the file again"
                 ) from None
-            data = b""
-            if content:
-                yield content
+            data, filled = b"", filled + len(content)
+            if is_wide and filled > budget:
+                raise RsvError(
+                    f"{name} needs a {compression} window over the limit of {budget // 10**6} MB for each "
+                    "worker: give more --memory or fewer --workers, or unpack it first"
+                )
+            yield content
             if member.eof:
                 data, member = member.unused_data, None
             elif not content:

@@ -30,9 +30,9 @@ class CorpusFile:
         self.compression = compression_of(self._first(stored.opening(), 16))
         opening = self._first(self._decompressed(stored.opening(), 0), HEAD)
         self.encoding = decoding.encoding_of(opening, settings.encoding)
-        self.opening = opening  # the first content, decompressed and no more
+        self.opening: bytes = opening  # the first content, decompressed and no more
         text = b"".join(self.decoded([opening]))
-        self.head = text.removeprefix(codecs.BOM_UTF8)  # the same as UTF-8 with LF line ends, unchecked
+        self.head: bytes = text.removeprefix(codecs.BOM_UTF8)  # the same as UTF-8 with LF line ends, unchecked
         self._lines_before: dict[int, int] = {}
 
     @property
@@ -87,7 +87,9 @@ class CorpusFile:
         return f"line {self._lines_before[start] + line}"
 
     def _decompressed(self, chunks: Iterator[bytes], offset: int) -> Iterator[bytes]:
-        return decompress(chunks, self.compression, self.name, offset) if self.compression else chunks
+        if not self.compression:
+            return chunks
+        return decompress(chunks, self.compression, self.name, offset, self.settings, self.size)
 
     def decoded(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Content as UTF-8 with LF line ends."""

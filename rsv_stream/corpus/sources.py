@@ -1,25 +1,33 @@
-"""From what the user named to a list of files. Nothing is opened here."""
+"""From what the user named to a list of files. Files in folders are opened only to tell exports from text."""
 
 import functools
 import glob
+import heapq
 import os
 import re
 import stat
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rsv_stream.corpus import urls
-from rsv_stream.corpus.companions import aside_among, aside_in_folder
+from rsv_stream.corpus.companions import aside_among, aside_in_folder, is_aside, is_model_folder, opens_export
+from rsv_stream.corpus.compression import compression_of, decompress
+from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.formats import check_format
 from rsv_stream.corpus.hosts.host import Access
 from rsv_stream.errors import RsvError
+from rsv_stream.outputs import is_own_output
 from rsv_stream.remote import is_url, is_web, split_query
 from rsv_stream.settings import Settings
 
 STANDARD_INPUT = "-"
 _LABELS = re.compile(r"( \(query \w+\))?( \(\d+\))?$")
+_EXPORT_HEAD = 1 << 16  # two vectors of thousands of dimensions
+_PLAIN_LOOKS, _COSTLY_LOOKS = 1000, 20  # files of one suffix that are opened in search of exports
+_COSTLY_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".parquet")
 _DESCRIPTOR = re.compile(r"/dev/(fd/|stdin$)|/proc/self/")
 
 
@@ -58,7 +66,7 @@ def find_sources(
         if not found:
             shown = split_query(entry)[0] if is_url(entry) else entry
             raise RsvError(f"{shown} holds no files to read (hidden files and companions do not count)")
-        for source in found:
+        for source in _without_exports(found, settings, skipped):
             if not is_url(source.url):
                 sources.setdefault(_real_path(source.url, real_folder), source)
             elif source.size is None:
@@ -106,6 +114,48 @@ def has_changed(source: Source) -> bool:
     return not source.stamp.startswith(f"{status.st_size}-{status.st_mtime_ns}-")
 
 
+def _without_exports(found: list[Source], settings: Settings, skipped: list[str]) -> list[Source]:
+    """The files of one folder or glob, less vectors and reports, unless there is nothing else."""
+    if len(found) == 1:
+        return found
+    by_suffix = defaultdict(list)
+    for source in (source for source in found if not source.once):
+        by_suffix[os.path.splitext(source.path)[1].lower()].append(source)
+    exports = {source.name for source in found if not is_url(source.url) and is_own_output(source.url)}
+    for (
+        suffix,
+        alike,
+    ) in by_suffix.items():  # an export from elsewhere has no mark, and is known by its content
+        if not is_url(alike[0].url) and suffix not in _COSTLY_SUFFIXES:
+            alike = heapq.nlargest(_PLAIN_LOOKS, alike, key=lambda source: source.size or 0)
+        elif len(alike) > _COSTLY_LOOKS or alike[0].url.startswith("hf://"):
+            continue
+        exports.update(source.name for source in alike if _is_export(source, settings))
+    if len(exports) == len(found):
+        return found
+    skipped += sorted(exports)
+    return [source for source in found if source.name not in exports]
+
+
+def _is_export(source: Source, settings: Settings) -> bool:
+    from rsv_stream.corpus.stored import Stored  # these import this module
+    from rsv_stream.corpus.streams import RandomAccess
+
+    with suppress(BadInput), closing(Stored(source)) as stored:  # reading will name the fault
+        head = stored.read_at(0, _EXPORT_HEAD)
+        if head.startswith(b"PAR1"):
+            from pyarrow import ArrowException, parquet
+
+            with suppress(ArrowException, OSError):
+                columns = parquet.read_schema(RandomAccess(stored)).names
+                is_ours = "vector" in columns and columns[0] in ("word", "id")
+                return is_ours and settings.text_field.partition(".")[0] not in columns
+        elif compression := compression_of(head):
+            head = next(decompress(stored.opening(), compression, source.name), b"")[:_EXPORT_HEAD]
+        return opens_export(head)
+    return False
+
+
 def _real_path(path: str, real_folder: Callable[[str], str]) -> str:
     folder, name = os.path.split(path)
     return os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
@@ -124,7 +174,10 @@ def _local(entry: str, skipped: list[str]) -> list[Source]:
         if not matches:
             cause = "matches no file" if glob.has_magic(path) else "does not exist"
             raise RsvError(f"{entry} {cause}: check the path")
-        return list(_walk_all(matches, skipped, set()))
+        root = _absolute(os.path.dirname(re.split(r"[*?\[]", path)[0]))
+        is_open = functools.cache(lambda folder: _leads_to_text(root, folder))
+        skipped += [match for match in matches if not is_open(os.path.dirname(match))]
+        return list(_walk_all([each for each in matches if is_open(os.path.dirname(each))], skipped, set()))
     except OSError as error:
         raise RsvError(f"cannot read {error.filename or entry}: {error.strerror}") from None
 
@@ -165,7 +218,13 @@ def _walk_all(paths: list[str], skipped: list[str], visited: set[str]) -> Iterat
 
 def _is_worth_entering(path: Path) -> bool:
     """A pipe that merely lies in a folder would be waited on for ever, and a run may lie beside its text."""
-    return not (path.is_fifo() or path.is_socket() or (path / "zarr.json").is_file())
+    return not (path.is_fifo() or path.is_socket() or (path.is_dir() and is_model_folder(os.listdir(path))))
+
+
+def _leads_to_text(root: str, folder: str) -> bool:
+    """Whether a walk from the fixed start of a glob would enter this folder."""
+    below = [each for each in (Path(folder), *Path(folder).parents) if Path(root) in each.parents]
+    return not any(is_aside(each.name) or not _is_worth_entering(each) for each in below)
 
 
 def _unprobed(entries: Sequence[str], settings: Settings) -> dict[str, urls.RemoteFile]:

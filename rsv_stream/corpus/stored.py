@@ -14,6 +14,7 @@ from rsv_stream.remote import is_url
 
 CHUNK = Limits.read_bytes
 _OPENING_CHUNK = 1 << 16
+_LONGEST_OPENING = 1 << 24  # of stored bytes that may unpack to next to nothing
 _BUFFER = 1 << 13  # naming a size spares each file a system call
 
 
@@ -76,7 +77,12 @@ class Stored:
         """The first bytes, which are kept so that looking at a pipe takes nothing from it."""
         if self._opening:
             yield self._opening
-        while data := self.read_at(len(self._opening), _OPENING_CHUNK):
+        while data := self._read(len(self._opening), _OPENING_CHUNK, None):
+            if len(self._opening) > _LONGEST_OPENING:
+                raise BadInput(
+                    f"{self.source.name} opens with more than the limit of {_LONGEST_OPENING // 10**6} MB of "
+                    "padding or empty parts: if that is right, unpack it first"
+                )
             self._opening += data
             yield data
 

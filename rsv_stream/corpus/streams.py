@@ -26,7 +26,7 @@ class ChunkStream(io.RawIOBase):
         return size
 
 
-class _RandomAccess(io.RawIOBase):
+class RandomAccess(io.RawIOBase):
     def __init__(self, stored: Stored) -> None:
         self._stored, self._at = stored, 0
 
@@ -63,7 +63,7 @@ def is_direct(file: CorpusFile) -> bool:
 def random_access(file: CorpusFile) -> Iterator[IO[bytes]]:
     """The content, for a format whose index is at the end. It is copied to a temporary file if need be."""
     if is_direct(file):
-        yield cast(IO[bytes], _RandomAccess(file.stored))
+        yield cast(IO[bytes], RandomAccess(file.stored))
         return
     with tempfile.TemporaryFile() as copy:
         copy.writelines(file.content())

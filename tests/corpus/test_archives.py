@@ -3,28 +3,33 @@ import gzip
 import io
 import lzma
 import tarfile
+import tracemalloc
 import zipfile
+import zlib
 
 import pytest
 
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.model.files import open_vectors
-from tests.corpus.reading import batches_of, fields_in, lines_in, lines_of, shards_of, skipping, written
+from tests.corpus.reading import PACKERS as COMPRESSORS
+from tests.corpus.reading import batches_of, fields_in, lines_in, lines_of, shards_of, skipping, written, zstd
 
 
-def zipped(files):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return packed.getvalue()
 
 
-def tarred(files):
-    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+def tarred(files, layout=tarfile.PAX_FORMAT, **header):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w", format=layout) as archive:
         for name, content in files.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(content)
+            for field, value in header.items():
+                setattr(entry, field, value)
             archive.addfile(entry, io.BytesIO(content))
     return packed.getvalue()
 
@@ -119,6 +124,107 @@ def test_unpacking_meets_its_limits(tmp_path, pack):
         content = pack({"a": content})
     with pytest.raises(RsvError, match="limit of 4 levels"):
         lines_of(written(tmp_path, content))
+
+
+@pytest.mark.parametrize("layout", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+@pytest.mark.parametrize("header", [{"uid": 1_428_800_513}, {"gid": 2**40}, {"mtime": -1}])
+def test_a_tar_archive_with_large_numbers_and_long_names(tmp_path, rsv, layout, header):
+    files = {"a": b"one", "large": b" " * 3_000_000, "README": bytes(3_000_000), "b" * 5000: b"two"}
+    assert rsv("tokenize", written(tmp_path, tarred(files, layout, **header))).out == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_zip_members_of_other_methods_are_read_and_checked(tmp_path, rsv, method):
+    packed = bytearray(zipped({"a": "one " * 400_000, "empty": "", "b": "two"}, method))
+    assert rsv("tokenize", written(tmp_path, bytes(packed))).out.split() == ["one"] * 400_000 + ["two"]
+    packed[packed.rindex(b"PK\1\2") + 16] ^= 1  # the checksum
+    assert "corpus/b: the archive is truncated or corrupt" in rsv("tokenize", written(tmp_path, packed)).err
+
+
+def tar_header(kind, size):
+    entry = tarfile.TarInfo("header")
+    entry.type, entry.size = kind, size
+    return entry.tobuf(tarfile.GNU_FORMAT)
+
+
+def endless(opening, filling):
+    """A gigabyte after the opening, packed into a small file."""
+    return gzip.compress(opening) + gzip.compress(filling * (1_000_000 // len(filling))) * 1000
+
+
+def understated(method):
+    """A zip archive whose index hides the size of its member."""
+    packed = bytearray(zipped({"a": b"\n" * 30_000_000}, method))
+    at = packed.rindex(b"PK\1\2") + 24
+    packed[at : at + 4] = (1000).to_bytes(4, "little")
+    return bytes(packed)
+
+
+def long_index():
+    size = 40_000_000
+    end = b"PK\5\6" + bytes(8) + size.to_bytes(4, "little") + (4).to_bytes(4, "little") + bytes(2)
+    return gzip.compress(b"PK\3\4") + gzip.compress(bytes(size // 40)) * 40 + gzip.compress(end)
+
+
+SMALL = Limits(archive_bytes=2_000_000, archive_ratio=20)
+BOMBS = {
+    "long name": (lambda: endless(tar_header(b"L", 10**9), b"a"), "tar header longer than the limit"),
+    "pax": (lambda: endless(tarred({"a": b"A"})[:1024] + tar_header(b"x", 10**9), b"a"), "tar header longer"),
+    "chained names": (lambda: endless(b"", tar_header(b"L", 0)), "corrupt|tar header longer"),
+    "index": (long_index, "zip index longer than the limit"),
+    "padding": (lambda: zipped({"a.gz": gzip.compress(b"a") + bytes(20_000_000)}), "16 MB of padding"),
+}
+FLOODS = {
+    "skipped member": lambda: endless(tarred({"a": b"A"})[:1024] + tar_header(b"V", 10**9), b"a"),
+    "zip": lambda: zipped({"a": b"\n" * 3_000_000}),
+    "bzip2 in zip": lambda: understated(zipfile.ZIP_BZIP2),
+    "lzma in zip": lambda: understated(zipfile.ZIP_LZMA),
+    **{name: lambda pack=pack: pack(b"a\n" * 500_000) * 100 for name, pack in COMPRESSORS.items()},
+}
+
+
+@pytest.mark.parametrize("kind", [*BOMBS, *FLOODS])
+def test_a_small_file_that_unpacks_past_a_limit_is_refused_in_little_memory(tmp_path, kind):
+    make, message = BOMBS.get(kind) or (FLOODS[kind], "limit of 2 MB and 20 times")
+    path, limits = written(tmp_path, make()), Limits() if kind in BOMBS else SMALL
+    tracemalloc.start()
+    try:
+        with pytest.raises(RsvError, match=message):
+            lines_of(path, limits=limits)
+        assert tracemalloc.get_traced_memory()[1] < 50_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def wide_xz(data):
+    packed = bytearray(lzma.compress(data, preset=0))
+    packed[16] = 36  # a dictionary of 1 GB
+    packed[20:24] = zlib.crc32(packed[12:20]).to_bytes(4, "little")
+    return bytes(packed)
+
+
+def wide_zstd(data):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 30})
+    return packer.compress(data) + packer.flush()
+
+
+@pytest.mark.parametrize("pack", [wide_xz, wide_zstd])
+def test_a_wide_window_is_read_if_little_of_it_fills(tmp_path, pack):
+    assert lines_of(written(tmp_path, pack(b"text")), memory="1GB") == ["text"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pack", [wide_xz, wide_zstd])
+def test_a_wide_window_does_not_fill_past_the_memory(tmp_path, pack):
+    path = written(tmp_path, pack(tarred({"README": bytes(140_000_000), "a": b"text"})))
+    assert lines_of(path) == ["text"]
+    with pytest.raises(RsvError, match="window over the limit of 134 MB"):
+        lines_of(path, memory="1GB", workers=4)
+
+
+@pytest.mark.parametrize(("line", "message"), [(b"a", "8,192 bytes"), (b"\n", "2,000,000 lines")])
+def test_an_endless_list_of_files_is_refused(tmp_path, rsv, line, message):
+    assert f"limit of {message}" in rsv("tokenize", "--files-from", written(tmp_path, endless(b"", line))).err
 
 
 @pytest.mark.parametrize("pack", PACKERS)

@@ -1,9 +1,11 @@
 import os
 import pickle
+import shutil
 
 import fsspec
 import pytest
 
+import rsv_stream
 from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
@@ -37,6 +39,55 @@ def test_a_folder_is_walked_in_order_without_companions_or_repeats(tmp_path):
     ]
     assert sorted(skipped) == sorted(str(tmp_path / name) for name in [".git", *COMPANIONS])
     assert pickle.loads(pickle.dumps(sources)) == sources
+
+
+LEFT_BY_PROGRAMS = [
+    "~$apter1.docx",
+    "~WRL0001.tmp",
+    "a.txt~",
+    "a.txt.bak",
+    "#a.txt#",
+    "b.txt.crdownload",
+    "_temporary/0/part-0.txt",
+    "_delta_log/0.json",
+    "_committed_123",
+    "old-run/zarr.json",
+    "old-run/text/c/0",
+]
+
+
+def in_each_place(folder):
+    """The folder by name, by globs, and in an object store."""
+    fsspec.filesystem("memory").put(str(folder), f"/{folder.parent.name}", recursive=True)
+    store = f"memory://{folder.parent.name}"
+    return [folder, f"{folder}/**", f"{folder}/**/*", store, f"{store}/**"]
+
+
+def test_what_programs_leave_in_a_folder_is_no_text(tmp_path, rsv):
+    for name in ["a.txt", "only.bak", *LEFT_BY_PROGRAMS]:
+        (path := tmp_path / "texts" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("left" if name in LEFT_BY_PROGRAMS else "text")
+    archive = shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "texts")
+    for corpus in [*in_each_place(tmp_path / "texts"), archive]:
+        assert rsv("tokenize", corpus).out == "text\ntext\n", corpus
+
+
+def test_exports_in_the_corpus_folder_are_no_text(tmp_path, rsv):
+    (folder := tmp_path / "texts").mkdir()
+    written(folder, "the river runs past the mill and the mill turns by the river\n", "a.txt")
+    written(folder, "1 2 3\n4 5 6\n", "numbers.txt")
+    clean = rsv("tokenize", folder).out
+    rsv_stream.train(folder, folder / "run", dim=3, min_count=1, quiet=True)
+    formats = {"v.txt": "word2vec", "g.txt.gz": "glove", "v.bin": "word2vec-binary", "words.tsv": "vocab"}
+    for name, to in (formats | {"v.npz": "npz", "v.parquet": "parquet", "board": "projector"}).items():
+        assert rsv("export", folder / "run", folder / name, "--to", to).status == 0
+    assert rsv("encode", folder / "run", folder / "a.txt", "-o", folder / "documents.parquet").status == 0
+    (tmp_path / "copy").mkdir()  # without the marks that an export gets
+    shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    for corpus in [tmp_path / "copy", *in_each_place(folder)]:
+        result = rsv("tokenize", corpus)
+        assert (result.status, result.out) == (0, clean), corpus
+    assert "v.txt" in rsv("tokenize", tmp_path / "copy").err
 
 
 def test_a_companion_that_is_named_is_read(tmp_path):

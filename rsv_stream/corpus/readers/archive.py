@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Iterator
 
-from rsv_stream.corpus.archives import ArchiveFault, archive_kind, members, opened_zip
+from rsv_stream.corpus.archives import archive_kind, members, opened_zip
 from rsv_stream.corpus.batches import NO_FIELDS, Batch, Documents
+from rsv_stream.corpus.compression import ArchiveFault
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.items import fields_line
