@@ -29,11 +29,6 @@ def encoding_of(opening: bytes, given: str | None) -> str:
     return marked or (given if given and given != "utf-8-sig" else "utf-8")
 
 
-def whole_text(content: bytes) -> str:
-    """Of a small file, such as a list of words, without its byte-order mark."""
-    return content.decode(encoding_of(content, None)).removeprefix("\ufeff")
-
-
 def can_start_anywhere(encoding: str) -> bool:
     """Whether an ASCII byte is always that character, whatever came before."""
     return encoding.startswith(("utf-8", "ascii", "iso8859", "cp125", "koi8"))

@@ -55,8 +55,7 @@ class RecordReader(Reader):
     layout: Layout
 
     def plan(self, file: CorpusFile) -> list[Span]:
-        # A user's reader may take `start` and `stop` for offsets of its text, as they are in a plain file.
-        if file.has_bzip2_ranges and type(self).__module__.startswith("rsv_stream."):
+        if file.has_bzip2_ranges:
             return bzip2_spans(file)
         return even_spans(file) if file.splittable else super().plan(file)
 

@@ -9,6 +9,8 @@ from rsv_stream.corpus.file import CorpusFile
 
 Made = TypeVar("Made")
 
+MAX_DOCUMENT = 16_000_000  # bytes; rewriting a document can take 25 times its size
+
 _MARKUP_OR_BLANK = re.compile(r"(?:\s++|<!--(?>.*?-->)|<(?!!--)[^<>]*+>)*+", re.DOTALL)
 
 

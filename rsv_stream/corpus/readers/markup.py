@@ -22,7 +22,9 @@ from rsv_stream.corpus.records import not_text
 from rsv_stream.corpus.wrapping import join_unspaced
 from rsv_stream.settings.fields import codec
 
-_MAX_STRETCH = 32_000_000  # of a paragraph, and between two tags
+_MAX_PARAGRAPH = 32_000_000
+_MAX_MARKUP = 16_000_000  # in one comment or tag, which libxml2 holds whole
+_MAX_PAGE = 200_000_000  # its HTML parser keeps all the bytes that it was fed
 _MAX_DEPTH = 10_000
 _PIECE = re.compile(r".{1,100000}\S*+", re.DOTALL)  # a long paragraph is not split into words all at once
 
@@ -38,7 +40,7 @@ class _RunningText:
 
     def __init__(self, token_rules: int) -> None:
         self.fields: dict[str, str] = {}
-        self.tags = 0  # how many have opened or closed so far
+        self.events = 0  # tags and pieces of text so far
         self._token_rules = token_rules
         self._documents: list[tuple[dict[str, str] | None, list[str]]] = [(None, [])]
         self._paragraph = io.StringIO()
@@ -47,7 +49,7 @@ class _RunningText:
         self._field: str | None = None  # to which the text in hand belongs
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self.tags += 1
+        self.events += 1
         self._open.append(name := tag.rpartition("}")[2])
         if len(self._open) > _MAX_DEPTH:
             raise ValueError(f"its elements nest deeper than the limit of {_MAX_DEPTH:,}; check the file")
@@ -58,7 +60,7 @@ class _RunningText:
                 self._hidden_from = len(self._open)
 
     def end(self, tag: str) -> None:
-        self.tags += 1
+        self.events += 1
         if self._hidden_from == len(self._open):
             self._hidden_from = 0
         name = self._open.pop()
@@ -68,6 +70,7 @@ class _RunningText:
             self.closed(name)
 
     def data(self, text: str) -> None:
+        self.events += 1
         if self._field:
             self.fields[self._field] = (self.fields.get(self._field, "") + text)[:1000]
         if not self._hidden_from:
@@ -93,8 +96,8 @@ class _RunningText:
 
     def take(self) -> Iterator[Text]:
         """The paragraphs that have ended since the last call."""
-        if self._paragraph.tell() > _MAX_STRETCH:
-            raise ValueError(too_long("a paragraph", _MAX_STRETCH))
+        if self._paragraph.tell() > _MAX_PARAGRAPH:
+            raise ValueError(too_long("a paragraph", _MAX_PARAGRAPH))
         documents, self._documents = self._documents, [(None, [])]
         for fields, lines in documents:
             data = "\n".join([*lines, ""]).encode() or b"\n"
@@ -203,13 +206,17 @@ class _MarkupReader(Reader):
         self, file: CorpusFile, parser: Any, target: _RunningText, label: str | None
     ) -> Iterator[Text]:
         """`label` is the encoding that the file declares."""
-        tags = held = 0  # libxml2 holds all the bytes since the last tag
+        events = size = size_at_event = 0
         try:
             for chunk in _valid_text(file, label):
                 parser.feed(chunk)
-                tags, held = target.tags, held + len(chunk) if target.tags == tags else 0
-                if held > _MAX_STRETCH:
-                    raise ValueError(too_long("a comment, a tag or the text between two tags", _MAX_STRETCH))
+                size += len(chunk)
+                if target.events > events:
+                    events, size_at_event = target.events, size
+                if size - size_at_event > _MAX_MARKUP:
+                    raise ValueError(too_long("a comment or a tag", _MAX_MARKUP))
+                if size > _MAX_PAGE and isinstance(target, _Page):
+                    raise ValueError(too_long("the page", _MAX_PAGE))
                 yield from target.take()
             parser.close()
             yield from target.take()

@@ -7,7 +7,7 @@ from functools import partial
 from rsv_stream.corpus import records
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import Document, RecordReader
-from rsv_stream.corpus.readers.doc_elements import read_documents
+from rsv_stream.corpus.readers.doc_elements import MAX_DOCUMENT, read_documents
 from rsv_stream.corpus.readers.entities import unescape
 from rsv_stream.corpus.wrapping import join_unspaced
 
@@ -27,7 +27,9 @@ _INDENT = re.compile(r"\n(?=[ \t]{2}|\t)")
 
 
 class SgmlReader(RecordReader):
-    layout = records.Layout("a document", records.line_before(rb"[ \t]{0,64}<(?i:DOC)[\s>]"))
+    layout = records.Layout(
+        "a document", records.line_before(rb"[ \t]{0,64}<(?i:DOC)[\s>]"), limit=MAX_DOCUMENT
+    )
     options = ("stories_only", "encoding")
     own_fields = ("id", "type", "source", "date")
 

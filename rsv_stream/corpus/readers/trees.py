@@ -31,7 +31,7 @@ _ESCAPES = {
 _HEADING = rb"\d{1,6}[ \t]+(?!-|\d+\.\d)[^\s()]{1,150}[ \t]*"  # the list's length, and an id
 _LIST_HEADING = re.compile(_HEADING)
 _SCORES = re.compile(rb"(?:\s*+-?\d[\d.e+-]*+)++\s*")
-_LISTS = records.Layout("a list of parses", records.line_before(_HEADING + rb"[\r\n]"))
+_LISTS = records.Layout("a list of parses", records.line_before(_HEADING + rb"[\r\n]"), limit=8_000_000)
 
 
 class TreesReader(RecordReader):

@@ -187,6 +187,8 @@ def _header(buffer: _Buffer) -> dict[str, str]:
         buffer.check_end()
     if not _VERSION.match(buffer.data):
         raise _BadRecord("it does not begin with a WARC version line; check the file and --format")
+    if end is None and len(buffer.data) > _MAX_HEADER:
+        raise _BadRecord(too_long("its header", _MAX_HEADER))
     if end is None:
         raise _BadRecord("its header is truncated; fetch the file again")
     lines = _PARSER.parse(io.StringIO(buffer.take(end).decode(errors="replace"))).headers

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rsv_stream.corpus import records
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import Document, RecordReader
-from rsv_stream.corpus.readers.doc_elements import read_documents
+from rsv_stream.corpus.readers.doc_elements import MAX_DOCUMENT, read_documents
 from rsv_stream.corpus.readers.entities import unescape
 from rsv_stream.corpus.readers.jsonl import JsonLinesReader
 
@@ -25,11 +25,12 @@ _SENTENCE_END = re.compile(r"""[.?!:。][)"'”»]*+\s*+$""")
 
 
 class _JsonLines(JsonLinesReader):
+    layout = JsonLinesReader.layout._replace(limit=MAX_DOCUMENT)
     own_fields = ("title",)
 
 
 class WikiExtractorReader(RecordReader):
-    layout = records.Layout("a document", records.line_before(rb'<doc id="'))
+    layout = records.Layout("a document", records.line_before(rb'<doc id="'), limit=MAX_DOCUMENT)
     options: tuple[str, ...] = ("encoding",)
     own_fields = ("title",)
 
