@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _words(study: "Study", typed: list[str]) -> list[str]:
-    """Commas part a list, unless they belong to a word or phrase of the vocabulary."""
+    """Commas separate words, unless they belong to a word or phrase of the vocabulary."""
     return [word for each in typed for word in ([each] if each in study.model else split_commas([each]))]
 
 

@@ -48,7 +48,7 @@ def _judge(vectors: Floats, questions: NDArray[np.int64]) -> NDArray[np.bool_]:
     right = np.tile((questions[:, :3] != questions[:, 3:]).all(axis=1), (len(MEASURES), 1))
     for first in range(0, len(vectors), _BLOCK):
         cosines = asked @ to_length(vectors[first : first + _BLOCK], 1).T
-        _strike_out(cosines, places, questions - first, targets, right)
+        _mark_wrong(cosines, places, questions - first, targets, right)
     return right
 
 
@@ -71,7 +71,7 @@ def _targets(asked: Floats, places: NDArray[np.int64]) -> Floats:
 
 
 @kernel
-def _strike_out(
+def _mark_wrong(
     cosines: Floats,
     places: NDArray[np.int64],
     columns: NDArray[np.int64],

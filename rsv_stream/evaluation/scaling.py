@@ -1,4 +1,4 @@
-"""Takes out of vectors what should be no part of a score."""
+"""Standardises vectors, so that their offset and scale do not affect a network's score."""
 
 import numpy as np
 from numpy.typing import NDArray

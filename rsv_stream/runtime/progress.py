@@ -1,5 +1,6 @@
 """Adds up the progress of a step's tasks, and reports it to the job's callback and to the log."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from rsv_stream.messages import Progress, inform
 from rsv_stream.settings import Settings
 
 _CALLBACK_SECONDS, _LOG_SECONDS = 0.1, 10
+_LATER_ROUND = re.compile(r"round (?!1\b)\d")  # of a stage that repeats a step; it is logged only if slow
 
 
 class _Meter:
@@ -41,16 +43,18 @@ class _Meter:
 def metered(label: str, total: float, unit: str, settings: Settings) -> Iterator[Callable[[float], None]]:
     """Report a step's progress. Yields the function that advances it, from any thread."""
     meter, callback = _Meter(label, total, unit), settings.progress
+    silent = settings.quiet or bool(_LATER_ROUND.search(label))
     if callback:
         callback(meter.now())
         with _repeating(lambda: callback(meter.now()), _CALLBACK_SECONDS):
             yield meter.advance
         callback(meter.now(finished=True))
     else:
-        with _repeating(lambda: None if settings.quiet else meter.log(), _LOG_SECONDS):
+        with _repeating(lambda: None if silent else meter.log(), _LOG_SECONDS):
             yield meter.advance
-    if not settings.quiet:
-        inform(str(meter.now(finished=True)))
+    end = meter.now(finished=True)
+    if not silent or (end.seconds >= _LOG_SECONDS and not settings.quiet):
+        inform(str(end))
 
 
 @contextmanager

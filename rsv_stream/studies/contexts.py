@@ -33,5 +33,5 @@ class ContextTable:
 
 
 def is_word(token: str) -> bool:
-    """Punctuation and numbers are contexts, but nobody asks how they have changed."""
+    """Punctuation and numbers serve as contexts, but are neither tested nor listed as neighbours."""
     return token != "<num>" and any(map(str.isalpha, token))

@@ -18,7 +18,7 @@ from rsv_stream.studies.uses import UseReader, Uses
 
 Figures = tuple[float | None, float | None, float | None]  # an estimate, and the ends of its interval
 _NONE: Figures = (None, None, None)
-_NEIGHBOUR_USES = 10  # in the group, so that no period gets a neighbour from another
+_NEIGHBOUR_USES = 10  # that a neighbour needs in the group, so that 1800 does not get "internet"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from rsv_stream.studies.rows import WordChange
 from rsv_stream.studies.uses import UseReader
 
 _ROUNDS = (999, 9_999, 99_999, 999_999)  # permutations
-_BUDGET = 1000  # of a round: permutations for each word in the whole study
+_BUDGET = 1000  # a later round may cost this many permutations for each word of the study
 
 
 class _Measure(NamedTuple):
@@ -37,7 +37,7 @@ def rank_words(
     with executor(settings, BASELINE + _task_memory(reader, settings)) as tasks:
         changes = _round(tasks, reader, measure, words, _ROUNDS[0])
         for done, more in pairwise(_ROUNDS):
-            # Many small p get a small q as they are. A few must be known more exactly to get theirs.
+            # A lone small p needs more permutations to reach a small q. Where many are small, none does.
             open_words = [word for word, each in changes.items() if (each.p or 1) <= ENOUGH / (done + 1)]
             budget = _BUDGET * max(len(changes), 200)
             if not open_words or len(open_words) * more > budget:

@@ -1,4 +1,4 @@
-"""The public face of studies. Numba and Dask are imported only by the methods that need them."""
+"""`Study`, `change` and `examples`. Numba and Dask are imported only by the methods that need them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -154,7 +154,7 @@ class Study:
         if words is not None and (missing := sorted(set(asked) - {each.word for each in found})):
             warn(f"too few documents to compare {', '.join(missing)}: a word must be in {needs}")
         if words is None:
-            self._warn_if_hopeless(found)
+            self._warn_if_weak(found)
         return Results(found[:top], f"Change in {self._title} ({len(found):,} tested)")
 
     def usage(self, words: Words, *, neighbors: int = 8, examples: int = 3) -> Results[Usage]:
@@ -332,14 +332,14 @@ class Study:
         return list(dict.fromkeys(self.model.words[self.model.index(word)] for word in given))
 
     def _listed(self, words: Words) -> list[str]:
-        """Published lists have words that a corpus lacks."""
+        """Leaves out unknown words with a warning, since published lists often have some."""
         given = [words] if isinstance(words, str) else list(words)
         known = [word for word in given if word in self.model]
         if known and len(known) < len(given):
             warn(f"left out, since they have no vector: {', '.join(w for w in given if w not in known)}")
         return self._known(known or given)
 
-    def _warn_if_hopeless(self, found: list[WordChange]) -> None:
+    def _warn_if_weak(self, found: list[WordChange]) -> None:
         splits = self._units.splits()
         if self._units.independent and splits < 20 * len(found):
             warn(

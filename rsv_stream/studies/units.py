@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -117,18 +118,21 @@ def _choose_clusters(text: ModelText, groups: Groups, cluster: str | None) -> _C
     # A field that joins only a few documents must not win over one that joins many but is less well nested.
     nested.sort(key=lambda c: (2 * c.counts.sum() > documents, c.nesting < _NESTED, c.counts.sum()))
     chosen = next((each for each in nested if _leaves_enough(each, alone, groups)), alone)
-    if _testable(alone.counts) and 2 * chosen.counts.sum() > documents:
-        for each in nested:
-            divides_groups = 1 < len(groups.names) < each.values and each.nesting >= _NESTED
-            if divides_groups and each.field != groups.by and not _leaves_enough(each, alone, groups):
-                if not groups.periods and each.field != "file":
-                    chosen = each  # no test is better than one that takes a few speakers for many documents
-                else:
-                    warn(
-                        f"there are too few values of {each.field} to resample them, so a difference may be "
-                        f"due to one {each.field} and not to its group"
-                    )
-                break
+    passed_over = [
+        each
+        for each in takewhile(lambda each: each is not chosen, nested)
+        if each.nesting >= _NESTED and 1 < len(groups.names) < each.values and each.field != groups.by
+    ]
+    if passed_over and _testable(alone.counts):
+        few = passed_over[-1]
+        nothing_between = chosen.field == "file" or 2 * chosen.counts.sum() > documents
+        if nothing_between and not groups.periods and few.field != "file":
+            chosen = few  # no test is better than one that takes a few speakers for many documents
+        else:
+            warn(
+                f"there are too few values of {few.field} to resample them, so a difference may be due to "
+                f"one {few.field} and not to its group"
+            )
     if chosen.field:
         warn(
             f"documents with the same {chosen.field} are not independent, so they are resampled together "

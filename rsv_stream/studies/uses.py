@@ -15,8 +15,8 @@ from rsv_stream.store.words import pack
 from rsv_stream.studies.contexts import WINDOW, ContextTable
 from rsv_stream.studies.units import FEWEST, Units
 
-# The assumed correlation of two uses in a document, which then counts for ten uses at most.
-# It sets the weights, and the tests hold whatever the true one is.
+# The assumed correlation of two uses in one unit, so that a unit weighs as much as ten uses at most.
+# It only sets the weights: p is valid whatever the true correlation is.
 _ALIKE = 0.1
 
 

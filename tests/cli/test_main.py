@@ -1,6 +1,9 @@
 import re
+from collections import Counter
 
 import pytest
+
+from tests.synthetic import write_corpus
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("trian", "train"), ("neighbours", "neighbors")])
@@ -26,3 +29,10 @@ def test_help_is_short_and_help_all_has_the_rest(rsv, capfd, command):
     common, every = (listed_options(rsv, capfd, command, flag) for flag in ("--help", "--help-all"))
     assert len(common) < 20 and {"--dim", "--help-all"} <= common
     assert "--smoothing" in every - common and common - every == {"--help-all"}
+
+
+def test_a_log_has_a_few_lines_for_each_stage(rsv, tmp_path):
+    corpus = write_corpus(tmp_path / "text.txt", 0, 300)
+    log = rsv("train", corpus, "-o", tmp_path / "run", "--dim", 4, "--svd-passes", 8).err
+    stages = Counter(re.match("[^,:]*", line)[0] for line in log.splitlines())
+    assert stages["reading the text"] == 1 and max(stages.values()) <= 4

@@ -64,6 +64,17 @@ def test_a_few_speakers_get_no_test(run, rsv):
     assert "too few values of" in result.err and "--cluster none" in result.err
 
 
+def test_files_do_not_stand_in_for_a_few_speakers(tmp_path):
+    for number, speech in enumerate(records()[:24]):
+        about = {"speaker": number % 6, "party": number % 2}
+        lines = (json.dumps({"text": line, **about}) + "\n" for line in speech["text"].splitlines())
+        (tmp_path / f"{number}.jsonl").write_text("".join(lines))
+    options = {"preset": "paper", "dim": 4, "fields": "speaker,party", "quiet": True}
+    model = rsv_stream.train(sorted(tmp_path.glob("*.jsonl")), tmp_path / "run", **options)
+    assert Study(model, by="party").cluster == "speaker"
+    assert Study(model, by="speaker").cluster == "file"
+
+
 @pytest.mark.parametrize(
     "line",
     [

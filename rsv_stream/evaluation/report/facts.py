@@ -1,4 +1,4 @@
-"""What a report reads from a run. All of it outlives `rsv slim`."""
+"""What a report reads from a run. A slimmed run still has all of it."""
 
 import os
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What the page's scripts know. Exact neighbours take less room than exact vectors, so they come ready."""
+"""The data for the page's scripts. Neighbours are computed here, since full vectors would take more room."""
 
 import base64
 from typing import Any
