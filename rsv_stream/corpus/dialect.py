@@ -4,22 +4,23 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
+from operator import not_
 from typing import NamedTuple
 
+from rsv_stream import tables
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.settings import Settings
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 NO_DELIMITER = "\x1f"  # of a table with one column
-_DELIMITERS = "\t,;|"
+_DELIMITERS = tables.DELIMITERS + "|"
 _MARKS = [
     (each, each.encode(), re.compile(rb"\s*[^%b]*+.%b" % (each.encode(), b"" if each == "\t" else b"(?! )")))
     for each in _DELIMITERS
 ]
-_SAMPLE_ROWS = 200
 _TITLE_ROWS = 12
 _AGREEING = 0.9  # the share of rows that must bear a guess out
 _TEXT_NAMES = frozenset(
@@ -27,6 +28,7 @@ _TEXT_NAMES = frozenset(
 )
 _NUMERIC = re.compile(r"[-+(]?[$€£]?\d[\d.,:/ TZ+-]*%?\)?")
 _KEY = re.compile(r"[!-~]{1,200}(?<![.,;:!?])|\d[\d.:/ T+-]*\d")  # an id, a label, a number or a date
+_QUOTED_CELL = re.compile(r'(?<![^\n\t,;| ])"(?:[^"]++|"")*+(?:"(?![^\n\t,;| ])|\Z)')
 _NAME = re.compile(r"(?:[^\s]{1,40}(?: [^\s]{1,40}){0,4}(?<![.!。]))?")
 _WORD_GAP = re.compile(r"[^\W\d][^\w\s]* +\W*[^\W\d]|[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{3}")
 
@@ -47,9 +49,11 @@ class Dialect:
     first_line: int  # the lines before the first row of data
     sample: list[list[str]]  # rows of data
     agreement: float  # the share of the first rows that have this width
+    trailing: bool  # rows may end with delimiters that the header lacks
+    doubts: list[str]  # what had to be guessed, for the user
 
     def column(self, index: int) -> list[str]:
-        return [row[index] for row in self.sample if row[index]]
+        return _values(row[index] for row in self.sample)
 
     def prose_columns(self) -> list[int]:
         return [index for index in range(self.width) if _is_prose(self.column(index))]
@@ -61,22 +65,28 @@ def find_table(file: CorpusFile) -> Dialect | None:
         return dialect_of(file)
     if not (likely := _likely_delimiters(file.head, file.settings)):
         return None
-    text = file.head.decode(errors="replace")
-    tables = (each for each in _dialects(file, text, likely) if _is_table(each, file.settings))
-    return max(tables, key=_merit, default=None)
+    dialect = _delimited(file, "".join(likely), False)
+    return dialect if dialect and _is_table(dialect, file.settings) else None
 
 
 def dialect_of(file: CorpusFile, delimiters: str = _DELIMITERS, always_quoted: bool = False) -> Dialect:
-    """The likeliest dialect of a file that is known to be a table."""
-    text = file.head.decode(errors="replace")
-    found = _dialects(file, text, delimiters, always_quoted)
-    single = _dialect(file, text, NO_DELIMITER, always_quoted)
+    """The dialect of a file that is known to be a table. It may have one column, of prose with commas."""
+    found = _delimited(file, delimiters, always_quoted)
+    if found and found.names:
+        return found
+    single = _dialect(file, NO_DELIMITER, always_quoted)
     assert single is not None
-    if single.names and _names_text(single.names, file.settings):
-        found = (each for each in found if each.names)
-    return max(
-        (each for each in found if each.names or not _is_punctuation(each)), key=_merit, default=single
-    )
+    is_named = single.names and _names_text(single.names, file.settings)
+    return single if not found or is_named or _is_punctuation(found) else found
+
+
+def _delimited(file: CorpusFile, delimiters: str, always_quoted: bool) -> Dialect | None:
+    text = file.head.decode(errors="replace")
+    if not tables.SEP_LINE.match(text):
+        text = _QUOTED_CELL.sub("x", text)  # a quoted cell may hold any mark, and span lines
+    lines = list(islice(filter(str.strip, text.split("\n")), tables.SAMPLE_ROWS))
+    delimiter = tables.delimiter_of(lines, delimiters, share=0)
+    return _dialect(file, delimiter, always_quoted) if delimiter and delimiter.isascii() else None
 
 
 def _likely_delimiters(head: bytes, settings: Settings) -> list[str]:
@@ -93,45 +103,66 @@ def _likely_delimiters(head: bytes, settings: Settings) -> list[str]:
     return likely
 
 
-def _dialects(
-    file: CorpusFile, text: str, delimiters: Sequence[str], always_quoted: bool = False
-) -> Iterator[Dialect]:
-    for delimiter in delimiters:
-        if delimiter in text and (dialect := _dialect(file, text, delimiter, always_quoted)):
-            yield dialect
-
-
-def _dialect(file: CorpusFile, text: str, delimiter: str, always_quoted: bool) -> Dialect | None:
+def _dialect(file: CorpusFile, delimiter: str, always_quoted: bool) -> Dialect | None:
+    text, settings, doubts = file.head.decode(errors="replace"), file.settings, list[str]()
     quoted, escaped = _quoting(text, delimiter, always_quoted)
-    rows = list(islice(_rows(text, delimiter, quoted, escaped), _SAMPLE_ROWS))
-    last = rows.pop() if not file.is_all_head and 1 < len(rows) < _SAMPLE_ROWS else None  # it may be cut
+    if not quoted and _quoted_cells(text):
+        doubts.append("its quotes were kept as text; if they only enclose cells, give --format csv")
+    rows = list(islice(_rows(text, delimiter, quoted, escaped), tables.SAMPLE_ROWS))
+    is_cut = not file.is_all_head and 1 < len(rows) < tables.SAMPLE_ROWS
+    if tables.SEP_LINE.fullmatch(text.partition("\n")[0]):
+        del rows[0]
+    last = rows.pop() if is_cut else None
     widths = Counter(len(row.cells) for row in reversed(rows) if len(row.cells) > 1)
     if not widths and delimiter != NO_DELIMITER:
         return None
     width = widths.most_common(1)[0][0] if widths else 1
-    top = _top(rows, width, file.settings)
-    rows = rows[top:]
-    if rows and _names_text(rows[0].cells, file.settings):
-        if delimiter == "\t" and _has_row_names(rows):
-            rows[0] = Row(rows[0].line, ["", *rows[0].cells])
-        width = len(rows[0].cells)
+    top = _top(rows, width, settings)
+    rows, trailing = rows[top:], delimiter == "\t"
+    width = _align_header(rows, width, delimiter, settings)
+    # Among commas, one row with a cell too many more likely has a comma in its text.
+    trailing |= 2 * sum(len(row.cells) > width and not any(row.cells[width:]) for row in rows) >= len(rows)
     if last and len(last.cells) <= width:
         rows.append(Row(last.line, last.cells + [""] * (width - len(last.cells))))
-    fitting = [row.cells for row in rows if len(row.cells) == width]
+    fitting = [
+        cells[:width]
+        for _, cells in rows
+        if len(cells) == width or (trailing and len(cells) > width and not any(cells[width:]))
+    ]
     agreement = len(fitting) / max(len(rows), 1)
     padded = quoted and not escaped and _is_padded(text, delimiter)
     names, first_line = None, rows[0].line if rows else 0
-    if fitting and _is_header(fitting[0], fitting[1:], file.settings):
+    is_header = bool(fitting) and _is_header(fitting[0], fitting[1:], settings)
+    if is_header is None:
+        is_header = not settings.text_field.isdigit() and not any(" " in cell for cell in fitting[0])
+        taken, other = ("its header", "no") if is_header else ("data", "yes")
+        doubts.append(f"its first row was taken for {taken}; if that is wrong, give --header {other}")
+    if is_header:
         names = fitting.pop(0)
         first_line += 1 + sum(cell.count("\n") for cell in names)
-    return Dialect(delimiter, quoted, escaped, padded, width, names, first_line, fitting, agreement)
+    elif top:
+        doubts.append("the lines above its first full row were left out as a title")
+    return Dialect(
+        delimiter, quoted, escaped, padded, width, names, first_line, fitting, agreement, trailing, doubts
+    )
 
 
-def _has_row_names(rows: Sequence[Row]) -> bool:
-    """R writes a name before each row, and no cell above those in the header."""
-    header, *body = (row.cells for row in rows)
-    is_wider = all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body)
-    return is_wider and len({cells[0] for cells in body}) == len(body)
+def _align_header(rows: list[Row], width: int, delimiter: str, settings: Settings) -> int:
+    """Returns the table's width, given that of most rows. A header may have a cell more or less than they."""
+    header, *body = [row.cells for row in rows] or [[]]
+    is_shorter = bool(body) and all(len(cells) == len(header) + 1 for cells in body)
+    ends_blank = not any(cells[-1] for cells in body)
+    if not _names_text(header, settings):
+        return len(header) if is_shorter and ends_blank and len(header) > 1 else width
+    if delimiter == "\t" and is_shorter and not ends_blank and tables.has_row_names(body):
+        header.insert(0, "")
+    while len(header) > width and not header[-1]:
+        header.pop()
+    return len(header)
+
+
+def _values(cells: Iterable[str]) -> list[str]:
+    return [cell for cell in cells if cell and cell != tables.MISSING]
 
 
 def without_padding(data: bytes, delimiter: str) -> bytes:
@@ -172,9 +203,18 @@ def _quoting(text: str, delimiter: str, always_quoted: bool) -> tuple[bool, bool
         return usual or escaped, escaped
     if usual or re.search(r'""|^"[^"\n]*"\t', text, re.MULTILINE):
         return True, False
-    whole_lines = text.strip("\n").split("\n")[:-1]
-    tabs = [line.count("\t") for line in whole_lines if line]
-    return len(set(tabs[tabs.count(0) and next((at for at, n in enumerate(tabs) if n), 0) :])) > 1, False
+    lines = [line for line in text.strip("\n").split("\n") if line]
+    cells = _quoted_cells(text)
+    if any("," in cell or ";" in cell for cell in cells) or 2 * len(cells) > len(lines):  # as Excel or R does
+        return True, False
+    tabs = list(dropwhile(not_, (line.count("\t") for line in lines[:-1])))  # below any title
+    return len(set(tabs)) > 1, False  # a cell spans lines
+
+
+def _quoted_cells(text: str) -> list[str]:
+    """The cells of TSV that stand in quotes, or none if quotes also stand elsewhere, as they do in prose."""
+    cells: list[str] = re.findall(r'(?<![^\t\n])"([^"\t\n]*)"(?![^\t\n])', text) if '"' in text else []
+    return cells if 2 * len(cells) >= text.count('"', 0, text.rfind("\n")) else []
 
 
 def _has_sound_quotes(text: str, delimiter: str, escaped: bool) -> bool:
@@ -205,7 +245,7 @@ def _top(rows: Sequence[Row], width: int, settings: Settings) -> int:
     for at in full:
         if not _is_title(rows[at], width):
             body = [row.cells for row in rows[at + 1 :] if len(row.cells) == width]
-            if _is_header(rows[at].cells, body, settings):
+            if _is_header(rows[at].cells, body, settings) is not False:
                 return at
             break
     return full[0] if full and all(len(row.cells) == 1 for row in rows[: full[0]]) else 0
@@ -234,22 +274,29 @@ def _names_text(cells: Sequence[str], settings: Settings) -> bool:
     )
 
 
-def _is_header(cells: Sequence[str], body: Sequence[Sequence[str]], settings: Settings) -> bool:
+def _is_header(cells: Sequence[str], body: Sequence[Sequence[str]], settings: Settings) -> bool | None:
+    """None if it may be either: short cells above columns of text."""
     if settings.header != "auto":
         return settings.header == "yes"
+    columns = [_values(column) for column in zip(*(row for row in body if row != cells), strict=True)]
+    named = [(name, column) for name, column in zip(cells, columns, strict=False) if name]
     if _names_text(cells, settings):
+        # A label such as "comment" may head a table without a header. Then it recurs, beside a sentence.
+        recurs = any(name in column for name, column in named) and any(" " in name for name in cells)
+        return not recurs or settings.text_field.casefold() in map(str.casefold, cells)
+    if _numbers_columns(cells) and any(map(_is_prose, columns)):
         return True
-    if _numbers_columns(cells) and any(map(_is_prose, zip(*body, strict=True))):
-        return True
-    if not body or not all(_NAME.fullmatch(cell) and not _NUMERIC.fullmatch(cell) for cell in cells):
+    if not body or tables.MISSING in cells:
         return False
-    columns = [[cell for cell in column if cell] for column in zip(*body, strict=True)]
-    named = [(name, column) for name, column in zip(cells, columns, strict=True) if name]
-    if any(_mostly(_NUMERIC, column) for _, column in named):
+    if not all(_NAME.fullmatch(cell) and not _NUMERIC.fullmatch(cell) for cell in cells):
+        return False
+    is_index = not cells[0] and bool(columns) and _mostly(_NUMERIC, columns[0])  # pandas and R leave it blank
+    if is_index or any(_mostly(_NUMERIC, column) for _, column in named):
         return True
     if any(name in column or (re.search(r"\d\d", name) and _mostly(_KEY, column)) for name, column in named):
         return False
-    return any(_is_prose(column) and len(name.split()) <= min(len(cells), 2) for name, column in named)
+    may_be = any(_is_prose(column) and len(name.split()) <= min(len(cells), 2) for name, column in named)
+    return None if may_be else False
 
 
 def _numbers_columns(cells: Sequence[str]) -> bool:
@@ -292,8 +339,3 @@ def _is_table(dialect: Dialect, settings: Settings) -> bool:
     if dialect.delimiter == "\t":
         return bool(keys)
     return bool(keys) and rows > 2 and (bool(dialect.names) or dialect.agreement > 0.97)
-
-
-def _merit(dialect: Dialect) -> tuple[float, ...]:
-    is_named = any(name.casefold() in _TEXT_NAMES for name in dialect.names or ())
-    return is_named, round(dialect.agreement, 1), bool(dialect.names), len(_key_columns(dialect))

@@ -173,7 +173,7 @@ FORMATS = {
     "cirrus": Format("jsonl:CirrusReader", _is_cirrus),
     "html": Format("markup:HtmlReader", _is_html),
     "jsonl": Format("jsonl:JsonLinesReader", lambda file: _json_kind(file) == "jsonl"),
-    "json": Format("json_values:JsonReader", lambda file: _json_kind(file) == "json"),
+    "json": Format("jsonl:JsonReader", lambda file: _json_kind(file) == "json"),
     "conllu": Format("conllu:ConlluReader", _is_conllu),
     "trees": Format("trees:TreesReader", _is_trees),
     "conll": Format("conll:ConllReader", _is_conll),

@@ -11,6 +11,8 @@ from rsv_stream.corpus.readers.base import Document
 from rsv_stream.settings import Settings
 
 FILE_FIELD = "file"  # every document has it, whatever its record holds
+MAX_VALUES = 2_000_000  # in one record: each becomes a Python object
+TOO_MANY_VALUES = f"a record holds more than the limit of {MAX_VALUES:,} values; check the file and --format"
 _ABSENT = object()
 _MAX_LISTED = 30
 _SENTENCE_ENDS = tuple(".!?。！？…")

@@ -30,8 +30,7 @@ def table(rows, **dialect):
     return text.getvalue()
 
 
-@pytest.mark.parametrize("name", ["corpus", "corpus.csv"])
-@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize(("name", "delimiter"), [*(("corpus", mark) for mark in ",;\t|"), ("a.csv", ";")])
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @pytest.mark.parametrize(
     "above",
