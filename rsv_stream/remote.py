@@ -74,8 +74,8 @@ def redact(text: str) -> str:
 
 def split_query(url: str) -> tuple[str, str]:
     """One URL without its login and query, and that query. Unlike in `redact`, either may hold blanks."""
-    *outer, place = chain(url)
-    place, query = _LOGIN.sub("", place.replace(" ", "\0"), 1).replace("\0", " "), ""
+    *outer, place = chain(_LOGIN.sub("", url.replace(" ", "\0")).replace("\0", " "))
+    query = ""
     if is_web(place) or re.search(r"\?[^=/]+=", place):
         place, _, query = place.partition("?")
     return "::".join([*outer, place]), query

@@ -32,7 +32,7 @@ class CorpusFile:
         self.encoding = decoding.encoding_of(opening, settings.encoding)
         self.opening: bytes = opening  # the first content, decompressed and no more
         text = b"".join(self.decoded([opening]))
-        self.head: bytes = text.removeprefix(codecs.BOM_UTF8)  # the same as UTF-8 with LF line ends, unchecked
+        self.head: bytes = text.removeprefix(codecs.BOM_UTF8)  # as UTF-8 with LF line ends, unchecked
         self._lines_before: dict[int, int] = {}
 
     @property
