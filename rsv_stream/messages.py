@@ -1,7 +1,7 @@
 """What the package tells its user: through the logger `rsv_stream`, and progress through a callback too."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from rsv_stream.remote import redact
 
 LOGGER = logging.getLogger("rsv_stream")
 TASK_WARNINGS: ContextVar[Callable[[str], None]] = ContextVar("task_warnings")  # a worker's way to the job
+_LISTED = 10
 _JOINERS = "\u200c\u200d"  # invisible, but part of words
 
 
@@ -49,6 +50,11 @@ def amount(number: float, unit: str) -> str:
     if unit == "B":
         return f"{digits} {prefix}B"
     return f"1 {unit.removesuffix('s')}" if digits + prefix == "1" else f"{digits}{prefix} {unit}"
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
 
 
 def inform(message: str) -> None:

@@ -9,10 +9,10 @@ from itertools import groupby
 import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY
-from rsv_stream.corpus.inputs import Inputs, listing
+from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.method.digest import Digest, digest, joined
 from rsv_stream.method.strings import Strings
 from rsv_stream.pipeline.run_state import refuse_to_drop

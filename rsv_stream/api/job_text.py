@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from rsv_stream.api.additions import CHANGED, continued_sources
-from rsv_stream.corpus.inputs import Inputs, gather, listing, names_corpus, no_text
+from rsv_stream.corpus.inputs import Inputs, gather, names_corpus, no_text
 from rsv_stream.corpus.sources import Source
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.inherited import inherited_settings, named_settings
 from rsv_stream.pipeline.lost_root import restore_root

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Unpack
 
-from rsv_stream.corpus.inputs import listing
 from rsv_stream.errors import RsvError
+from rsv_stream.messages import listing
 from rsv_stream.model.model import Model
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.finishing import finish

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, Unpack
 
 from rsv_stream.api.additions import Additions, read_additions
-from rsv_stream.corpus.inputs import Inputs, gather, listing, names_corpus, no_text
+from rsv_stream.corpus.inputs import Inputs, gather, names_corpus, no_text
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.model.model import Model
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.alignment import aligned_model, refuse_unalignable, unsound_target

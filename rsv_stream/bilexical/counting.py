@@ -24,8 +24,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.runtime.executor import executor
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
-from rsv_stream.stages.read.bundling import bundles_in_order
-from rsv_stream.stages.read.stage import Work, map_shards
+from rsv_stream.stages.read.bundling import Work, bundles_in_order, map_shards
 
 _SEGMENT_SHARE = 0.25
 _TASK_BYTES = 200_000_000
@@ -42,7 +41,7 @@ def count_pairs(files: Sequence[str | os.PathLike[str]], relation: str | None, s
     settings = dataclasses.replace(settings, lowercase=False, fold_numbers=False, context="ancestors")
     if not (files or settings.files_from):
         raise RsvError("tailoring needs pairs: name a treebank, or a TSV or CSV file")
-    inputs = gather(Paths(map(os.fspath, files)) if files else None, settings)
+    inputs = gather(Paths(os.fspath(file) for file in files) if files else None, settings)
     sources = inputs.sources
     with executor(settings) as tasks:
         if relation is None:  # a table of pairs is no text, and is read whole

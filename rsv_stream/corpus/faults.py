@@ -1,13 +1,10 @@
 """What is wrong with a file: an error, or under `--on-error skip` a note."""
 
-from collections.abc import Sequence
-
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 
 MAX_RECORD = 64_000_000  # bytes in one document, sentence or tree
-_LISTED = 10
 
 
 class BadInput(RsvError):
@@ -24,8 +21,3 @@ def report(problem: str, settings: Settings, notes: ReadReport) -> None:
 
 def too_long(record: str, limit: int) -> str:
     return f"{record} is longer than the limit of {limit // 10**6} MB; check the file and --format"
-
-
-def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more

@@ -6,18 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rsv_stream.corpus.faults import listing
 from rsv_stream.corpus.file_lists import listed_files
 from rsv_stream.corpus.in_memory import is_table
 from rsv_stream.corpus.metadata import NONE, without_tables
 from rsv_stream.corpus.naming import names_files
 from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import inform
+from rsv_stream.messages import inform, listing
 from rsv_stream.remote import is_url, redact
 from rsv_stream.settings import Settings
-
-__all__ = ["Inputs", "Paths", "gather", "listing", "names_corpus", "no_text"]
 
 
 class Paths(list[str]):

@@ -61,7 +61,7 @@ def as_text(value: Any) -> str:
 def batches_of(
     texts: Sequence[bytes], fields: Sequence[bytes] = (), tokenised: bool = False
 ) -> Iterator[Text]:
-    """These documents as one batch, or as several if one of them is a book."""
+    """These documents as one batch, or as several if they are too long for one."""
     data, start = b"\n".join([*texts, b""]), 0
     documents = Documents([*accumulate((len(text) + 1 for text in texts), initial=0)][:-1], fields)
     if texts and len(data) <= 2 * CHUNK:
@@ -130,7 +130,7 @@ def to_batches(items: Iterable[Item], *, tokenised: bool = False) -> Iterator[Ba
 
 
 def opening_a_document(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """The batches of a file's start. Text before any document that its reader marks is a document too."""
+    """Makes any text before a file's first marked document a document of its own."""
     for batch in batches:
         starts, data = batch.documents.starts, batch.data if isinstance(batch, Text) else batch.words
         if len(starts) and not data[: starts[0]].strip():

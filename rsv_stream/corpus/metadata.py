@@ -6,16 +6,16 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 import orjson
 
 from rsv_stream import tables
 from rsv_stream.corpus.batches import Documents, Owners
-from rsv_stream.corpus.faults import listing
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.remote import is_url, redact
 from rsv_stream.settings import Settings
 
@@ -202,7 +202,7 @@ class _FileIndex:
         files = list(files)
         self._archives = {found[1] for file in files if (found := _IN_ARCHIVE.match(file))}
         for file in dict.fromkeys([*files, *sorted(self._archives)]):
-            parts = _parts(file) or [file]
+            parts = _parts(unquote(file) if is_url(file) else file) or [file]
             for form in {each.casefold() for each in (parts[-1], *_short_forms(parts[-1]))}:
                 self._by_name[form].append((file, parts))
 

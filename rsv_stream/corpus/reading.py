@@ -98,14 +98,15 @@ def needs_no_plan(source: Source, settings: Settings) -> bool:
     return (source.size or 0) < settings.shard_size / 8 or source.path.endswith((".gz", ".xz", ".zst"))
 
 
-def plan_shards(source: Source, settings: Settings, recognising: bool = False) -> list[Shard]:
-    """Cut a source into shards of about `settings.shard_size` bytes of text.
+def whole_shard(source: Source, settings: Settings) -> Shard:
+    return Shard(source, settings.format, size=source.size or 0)
 
-    `recognising` finds the format even of a remote file that needs no plan.
-    """
+
+def plan_shards(source: Source, settings: Settings) -> list[Shard]:
+    """Cut a source into shards of about `settings.shard_size` bytes of text."""
     check_format(settings.format)
-    whole = [Shard(source, settings.format, 0, None, source.size or 0)]
-    if source.once or (needs_no_plan(source, settings) and not recognising):
+    whole = [whole_shard(source, settings)]
+    if source.once or needs_no_plan(source, settings):
         return whole
     try:
         with closing(Stored(source)) as stored:

@@ -1,4 +1,4 @@
-"""The scratch store through which tasks hand their documents to the client, since one may have millions."""
+"""The scratch store in which tasks leave their vectors for the client, since these may not fit in memory."""
 
 import tempfile
 import uuid

@@ -1,4 +1,4 @@
-"""Cuts a corpus into tasks, each of which adds up the vectors of its documents."""
+"""The tasks of `encode`: each reads its shards, and adds up a vector for each document."""
 
 import dataclasses
 import threading
@@ -21,12 +21,11 @@ from rsv_stream.runtime import memory
 from rsv_stream.runtime.tasks import Step, Tasks
 from rsv_stream.settings import Settings
 from rsv_stream.stages.finish.subwords import MOST_NGRAMS
-from rsv_stream.stages.read.bundling import bundles_in_order
-from rsv_stream.stages.read.stage import Work, map_shards
+from rsv_stream.stages.read.bundling import Work, bundles_in_order, map_shards
 from rsv_stream.store.run import Record, Run
 
 _LABEL = "encoding"
-_SEGMENT_SHARE = 2 / 3  # of training's; in a larger segment, a rare word's term is made less often
+_SEGMENT_SHARE = 2 / 3  # of its size in training; a word's term is computed once for each segment
 _PARTS_HELD = 60_000_000  # bytes of sums on their way to the scratch store
 
 _terms: dict[str, Terms] = {}  # by the model's part, so that each process makes them once

@@ -28,7 +28,7 @@ _VALUES_AT_ONCE = 1 << 21
 class Sums(NamedTuple):
     """Of documents that follow one another. The last may go on in the next `Sums`."""
 
-    rest: Array  # what the document before these still lacks
+    rest: Array  # the sum of the tokens that end the previous document
     sums: Array
     fields: Sequence[bytes]  # a JSON object for each document
 

@@ -27,8 +27,7 @@ from rsv_stream.runtime.stage import Keep
 from rsv_stream.runtime.tasks import Planned
 from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.settings import Settings
-from rsv_stream.stages.read.bundling import bundles
-from rsv_stream.stages.read.stage import plan
+from rsv_stream.stages.read.bundling import bundles, plan
 from rsv_stream.stages.view.text import check_view
 from rsv_stream.stages.vocabulary.stage import default_min_count
 from rsv_stream.store.run import Run
@@ -45,10 +44,12 @@ _START_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class _Room:
+class _Memory:
+    """The workers that fit the memory budget, and their peak."""
+
     workers: int
     budget: int
-    least: int  # the budget that does for every step
+    least: int  # the smallest budget that is enough for every step
     peak: int
 
     def __str__(self) -> str:
@@ -65,26 +66,26 @@ class Estimate:
     tokens: int
     min_count: int
     words: int
-    room: _Room
+    memory: _Memory
     peak_disk: int
     kept_disk: int
     seconds: float
 
     def rows(self) -> list[tuple[str, str]]:
-        workers = "one local worker" if self.room.workers == 1 else f"{self.room.workers} local workers"
+        workers = "one local worker" if self.memory.workers == 1 else f"{self.memory.workers} local workers"
         return [
             ("files", f"{self.files:,}"),
             ("shards", f"{self.shards:,}"),
             ("tokens", f"about {amount(self.tokens, 'tokens')}"),
             ("vocabulary", f"about {amount(self.words, 'words')} at minimum count {self.min_count}"),
-            ("memory", str(self.room)),
+            ("memory", str(self.memory)),
             ("disk", f"about {amount(self.peak_disk, 'B')} at the peak, {amount(self.kept_disk, 'B')} kept"),
             ("time", f"about {timedelta(seconds=round(self.seconds))} on {workers}"),
         ]
 
 
 def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: Mapping[str, Any]) -> Estimate:
-    """For a job that reuses nothing but, where no corpus is given, the run's text."""
+    """Assumes that no finished work is reused, except the run's text where no corpus is given."""
     settings = Settings.of(given)
     check_view(settings)
     tasks = ThreadTasks(settings.workers or CPU_COUNT, settings.memory or memory.default_budget(), settings)
@@ -108,7 +109,7 @@ def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: M
 
 
 def _sized_sample(sources: list[Source], settings: Settings) -> list[Source]:
-    """All the sources, or if they are known by address alone a few that stand for the rest."""
+    """All the sources; or, where each size would cost a request, a few that stand for the rest."""
     if not any(is_by_address(source.stamp) for source in sources):
         return sources
     sample, _ = find_sources([source.url for source in _spread(sources)], settings)
@@ -162,14 +163,14 @@ def _scaled(
     return Estimate(files, shards, tokens, min_count, words, room, *disk, seconds)
 
 
-def _on_threads(tasks: ThreadTasks, steps: Sequence[Planned]) -> _Room:
+def _on_threads(tasks: ThreadTasks, steps: Sequence[Planned]) -> _Memory:
     peaks = [memory.peak(*planned, tasks.at_once(*planned)) for planned in steps]
     peaks += [kept_too for kept_too in map(memory.with_slack, peaks) if kept_too <= tasks.budget]
-    return _Room(tasks.workers, tasks.budget, max(tasks.needed(*planned) for planned in steps), max(peaks))
+    return _Memory(tasks.workers, tasks.budget, max(tasks.needed(*planned) for planned in steps), max(peaks))
 
 
-def _on_processes(tasks: ThreadTasks, steps: Sequence[Planned], settings: Settings) -> _Room:
+def _on_processes(tasks: ThreadTasks, steps: Sequence[Planned], settings: Settings) -> _Memory:
     each = max(least_worker_limit(settings), *(memory.worker_limit(*planned) for planned in steps))
     workers = memory.processes_fitting(each, tasks.workers, tasks.budget)
     peak = min(tasks.budget, memory.CLIENT + workers * memory.with_slack(each))
-    return _Room(workers, tasks.budget, memory.CLIENT + each, peak)
+    return _Memory(workers, tasks.budget, memory.CLIENT + each, peak)

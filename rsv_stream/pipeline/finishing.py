@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from rsv_stream.corpus.inputs import listing
-from rsv_stream.messages import amount, warn
+from rsv_stream.messages import amount, listing, warn
 from rsv_stream.model.model import Model, stored_model
 from rsv_stream.model.phrase_listing import listed_phrases
 from rsv_stream.pipeline import run_state

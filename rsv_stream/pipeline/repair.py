@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from rsv_stream.corpus.inputs import listing
 from rsv_stream.corpus.sources import Source
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.pipeline import run_state
 from rsv_stream.pipeline.alignment import aligned_model, aligned_part
 from rsv_stream.pipeline.stages import names_kept

@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from rsv_stream.corpus.inputs import listing
 from rsv_stream.errors import RsvError
+from rsv_stream.messages import listing
 from rsv_stream.pipeline.stages import parts_kept
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.stage import Keep

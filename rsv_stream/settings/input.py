@@ -40,8 +40,7 @@ def _columns(value: Any) -> tuple[str, ...] | None:
 class InputSettings:
     # fmt: off
     format: str = setting("auto", some_text, "NAME",
-        "auto, text, tokens, csv, tsv, jsonl, json, parquet, arrow, wet, wikipedia, wikiextractor, cirrus, "
-        "sgml, html, tei, conllu, conll, trees, or module:Reader")
+        "auto, module:Reader, or a format such as text, tokens, csv or jsonl (a wrong name lists them all)")
     encoding: str | None = setting(None, codec, "NAME", "the encoding, if it is not UTF-8")
     text_field: str = setting(Default("text"), _column, "NAME|NUMBER",
         "the field or column with the text; columns count from 1")

@@ -6,9 +6,9 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import Any, Self
 
-from rsv_stream.corpus.inputs import listing
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
+from rsv_stream.messages import listing
 from rsv_stream.method import blocks, counting, subsampling
 from rsv_stream.method.contexts import LINE_REACH, SYNTACTIC_KINDS, USUAL_LINE, Contexts
 from rsv_stream.method.thinning import Spacing, kept_shares, thin

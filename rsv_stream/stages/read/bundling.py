@@ -1,18 +1,29 @@
-"""Groups the files of a corpus into stored texts, and names those."""
+"""Cuts a corpus into tasks and runs them. Small files are bundled, and large ones are cut into shards."""
 
 import os
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import dask.bag
 
 from rsv_stream.corpus.inputs import Inputs
-from rsv_stream.corpus.sources import Source
+from rsv_stream.corpus.reading import Progress, Shard, needs_no_plan, plan_shards, whole_shard
+from rsv_stream.corpus.sources import Source, has_changed
+from rsv_stream.corpus.urls import is_by_address
+from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import SYNTACTIC_KINDS
+from rsv_stream.runtime import memory
+from rsv_stream.runtime.progress import metered
+from rsv_stream.runtime.tasks import Step, Tasks, advance, reporting
 from rsv_stream.settings import Settings
 from rsv_stream.settings.recorded import fingerprinted
 from rsv_stream.store.run import part_name
+
+Result = TypeVar("Result")
 
 _FEW_FILES = 64
 _LEAST_FILE_WEIGHT = 16_000  # opening a file costs about as much as reading this many bytes
@@ -20,15 +31,22 @@ _LEAST_FILE_WEIGHT = 16_000  # opening a file costs about as much as reading thi
 
 @dataclass(frozen=True)
 class Bundle:
-    """The sources of one stored text."""
+    """One source, or small ones that one task reads. In a run, each bundle is one stored text."""
 
     part: str
     sources: list[Source]
     items: Any = None  # text from Python, as in `Inputs`
 
 
+class Work(NamedTuple):
+    """What one task reads."""
+
+    key: str  # where its result is stored
+    shards: list[Shard]
+
+
 def bundles(sources: Sequence[Source], settings: Settings, items: Any = None) -> list[Bundle]:
-    """A source each, but where small files abound they share, so that stored objects stay few and large."""
+    """A bundle for each source, except that many small files share bundles, to keep stored objects few."""
     if items is not None:
         return [replace(bundle(list(sources), settings), items=items)]
     small = [
@@ -44,8 +62,7 @@ def bundles(sources: Sequence[Source], settings: Settings, items: Any = None) ->
 
 def bundle(sources: list[Source], settings: Settings) -> Bundle:
     identities = [(source.name, source.stamp or uuid.uuid4().hex) for source in sources]
-    # Shards that were read without fault are the same under either --on-error, but only tree contexts
-    # take a sentence without a tree for a fault.
+    # --on-error changes what a sound file gives only with tree contexts, which skip sentences without a tree.
     reading = settings.group("input", "tokens") | {"on_error": skips_trees(settings)}
     return Bundle(part_name("text", identities, fingerprinted(reading)), sources)
 
@@ -69,7 +86,7 @@ def skips_trees(settings: Settings) -> bool:
 
 
 def _grouped(sources: Sequence[Source], typical: float) -> Iterator[list[Source]]:
-    """Names decide where most groups end, so that one changed file leaves the other groups as they were."""
+    """A hash of the name decides where a group ends, so that one changed file changes only its own group."""
     group: list[Source] = []
     total = 0
     for source in sources:
@@ -81,3 +98,68 @@ def _grouped(sources: Sequence[Source], typical: float) -> Iterator[list[Source]
             group, total = [], 0
     if group:
         yield group
+
+
+def plan(tasks: Tasks, wanted: Sequence[Bundle], settings: Settings) -> list[list[Work]]:
+    """Each bundle's tasks. Planning looks into the files, so it is spread over the workers too."""
+    task = partial(_plan, settings)
+    if all(needs_no_plan(source, settings) for bundle in wanted for source in bundle.sources):
+        return list(map(task, wanted))
+    return tasks.map(task, wanted, Step("planning", memory.encoding(settings.limits) // 4))
+
+
+def _plan(settings: Settings, bundle: Bundle) -> list[Work]:
+    part, sources = bundle.part, bundle.sources
+    if bundle.items is not None:
+        return [_items_work(part, sources[0], 0, bundle.items)]
+    if len(sources) == 1:
+        shards = plan_shards(sources[0], settings)
+        return [Work(f"{part}/shard-{shard.start:015}-{shard.stop or 'end'}", [shard]) for shard in shards]
+    if ":" in settings.format:  # a user's reader may count on its own plan
+        return [Work(f"{part}/shard", [shard for each in sources for shard in plan_shards(each, settings)])]
+    return [Work(f"{part}/shard", [whole_shard(source, settings) for source in sources])]
+
+
+def map_shards(
+    tasks: Tasks,
+    task: Callable[[Work, Progress], Result],
+    wanted: Sequence[Bundle],
+    settings: Settings,
+    step: Step,
+) -> list[list[Result]]:
+    """Cut the bundles into tasks and run them. Returns each bundle's results, in the order of its text."""
+    if wanted and isinstance(bag := wanted[0].items, dask.bag.Bag):
+        step = replace(step, sizes=[0] * bag.npartitions, unit="B")
+        on_partition = partial(_on_partition, task, wanted[0].part, wanted[0].sources[0])
+        return [tasks.map_partitions(on_partition, bag, step)]
+    planned = plan(tasks, wanted, settings)
+    works = [work for own in planned for work in own]
+    spread = [work for work in works if not work.shards[0].source.once]
+    # Progress is in files where their sizes will be known only as they are read.
+    by_files = any(is_by_address(shard.source.stamp) for work in spread for shard in work.shards)
+    sizes = [sum(1 if by_files else shard.size for shard in work.shards) for work in spread]
+    step = replace(step, sizes=sizes, unit="files" if by_files else "B")
+    done = tasks.map(partial(_with_progress, task, by_files), spread, step)
+    results = {work.key: result for work, result in zip(spread, done, strict=True)}
+    for source in (own[0].shards[0].source for own in planned if len(own) > 1):
+        if has_changed(source):  # each task opened it anew
+            raise RsvError(f"{source.name} changed while it was read: run again once it is complete")
+    for work in works:
+        if work.key not in results:  # only this process can read a pipe, or text from Python
+            with metered(step.label, 0, "B", settings) as report, reporting(report, 0):
+                results[work.key] = task(work, advance)
+    return [[results[work.key] for work in own] for own in planned]
+
+
+def _with_progress(task: Callable[[Work, Progress], Result], by_files: bool, work: Work) -> Result:
+    return task(work, (lambda _: advance(0)) if by_files else advance)  # `advance` also stops a task
+
+
+def _on_partition(
+    task: Callable[[Work, Progress], Result], part: str, source: Source, number: int, items: Any
+) -> Result:
+    return task(_items_work(part, source, number, items), advance)
+
+
+def _items_work(part: str, source: Source, number: int, items: Any) -> Work:
+    return Work(f"{part}/shard-{number:06}", [Shard(source, "auto", items=items)])

@@ -1,4 +1,4 @@
-"""Joins a run's small texts, so that its stored objects follow its text and not its files or updates.
+"""Joins a run's small texts, so that many small updates do not leave many small stored objects.
 
 A joined text is one segment. It is made from stored tokens, and one source can be taken out of it again.
 """
@@ -24,7 +24,7 @@ from rsv_stream.store.corpus import StoredSegment, StoredText
 from rsv_stream.store.documents import read_documents
 from rsv_stream.store.run import Run, part_name
 
-_FEW_TEXTS = 8  # that may stay small
+_FEW_TEXTS = 8  # so many small texts are not worth joining
 _SHARD = "joined"
 
 
@@ -95,7 +95,7 @@ def join_texts(
 
 
 def _segments(run: Run, text: StoredText, without: Collection[str], owners: Owners) -> Iterator[Segment]:
-    """Adds their sources to `owners`. Only a text of one segment can lose any."""
+    """The text's segments without the named sources. Appends the remaining sources to `owners`."""
     own = dataclasses.replace(text, metadata={})  # its rows stay apart from the segments
     for stored in text.segments:
         documents, names = read_documents(run, own, stored), run.need(stored.key)["names"]
@@ -105,7 +105,7 @@ def _segments(run: Run, text: StoredText, without: Collection[str], owners: Owne
         kept = np.array([name not in without for name in documents.sources], bool)
         rows = np.repeat([True, *kept], np.diff([0, *documents.starts, stored.length]))
         tokens, *trees = (array[rows] for array in arrays.values())
-        if stored == text.segments[-1] and not names:  # a damaged file may have just stopped
+        if stored == text.segments[-1] and not names:  # a damaged file may end inside a sentence
             tokens = np.append(tokens, np.uint32(BOUNDARY))
         for name in (name for name in documents.sources if name not in without):
             owners.append((name, owners.pop()[1] + 1 if owners and owners[-1][0] == name else 1))
@@ -113,14 +113,14 @@ def _segments(run: Run, text: StoredText, without: Collection[str], owners: Owne
         yield Segment(
             tokens,
             run.read(f"{stored.key}/types"),
-            np.zeros(stored.types, np.int64),  # they are counted when the text is whole
+            np.zeros(stored.types, np.int64),  # `_tidied` counts them
             Syntax(trees[0], trees[1], trees[2], tuple(names)) if names else None,
             Documents(offsets_of(rows)[documents.starts[kept]], fields if any(documents.fields) else ()),
         )
 
 
 def _tidied(segment: Segment) -> Segment:
-    """Without idle boundaries and unused types, so that it does not matter how its parts were cut."""
+    """Drops repeated boundaries and unused types, so that the result does not depend on earlier cuts."""
     tokens = segment.tokens
     rows = (tokens != BOUNDARY) | np.concatenate([[False], tokens[:-1] != BOUNDARY])[: len(tokens)]
     return filtered(segment, rows)

@@ -77,7 +77,7 @@ def _weight(segment: Segment) -> int:
 
 
 def type_weight(types: int, text_bytes: int) -> int:
-    """The memory of a segment's types and fields, in short types."""
+    """The memory that a segment's types and fields take, in the unit of `Limits.segment_types`."""
     return types + text_bytes // 24
 
 
@@ -120,7 +120,7 @@ def write_segment(run: Run, key: str, segment: Segment, sources: Owners) -> Reco
 
 
 def _stretches(owners: Owners, segment: Segment) -> Iterator[Record]:
-    """What each source has of a segment."""
+    """Describes each source's part of a segment, for `summarise`."""
     hashes = Strings.of(segment.types).hashes
     hashes[BOUNDARY] = 1
     firsts = offsets_of([documents for _, documents in owners])[1:-1]
@@ -131,12 +131,15 @@ def _stretches(owners: Owners, segment: Segment) -> Iterator[Record]:
 
 
 def _describe(segment: Segment, hashes: Array, start: int, stop: int) -> Record:
-    """A boundary at the start is left out: only the segment before can tell whether it ends a sentence."""
+    """The digest and sentence count of a range.
+
+    A boundary at its start is only noted, as `closes`: it counts if the range before left a sentence `open`.
+    """
     closes = bool(start == stop or segment.tokens[start] == BOUNDARY)
     rows = slice(start + closes, stop)
     tokens = segment.tokens[rows]
     boundaries, is_open = len(tokens) - int(np.count_nonzero(tokens)), bool(tokens[-1:].any())
-    if segment.syntax:
+    if segment.syntax:  # the same words with another tree are another text
         hashes = hashes[tokens] + segment.syntax.heads[rows].astype(np.uint64) + np.uint64(1 << 40)
         tokens = np.arange(len(tokens), dtype=np.uint32)
     return {
@@ -149,7 +152,7 @@ def _describe(segment: Segment, hashes: Array, start: int, stop: int) -> Record:
 
 
 def summarise(name: str, size: int | None, stamp: str | None, stretches: Sequence[Record]) -> StoredSource:
-    """A source, from the descriptions of its stretches in order."""
+    """A source's totals and digest, from the descriptions of its parts in order."""
     digests, sentences, is_open = [], 0, False
     for stretch in (*stretches, {"digest": (0, 0), "boundaries": 0, "closes": True, "open": False}):
         if is_open and stretch["closes"]:

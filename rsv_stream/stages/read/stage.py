@@ -1,40 +1,29 @@
-"""sources → stored token ids. Each task runs the loop of `corpus.reading`, and stores its segments."""
+"""sources → stored token ids. Text is read and tokenised here, once.
+
+`bundling.map_shards` cuts the corpus into tasks. Each runs `corpus.reading.read_segments`, in which a
+format's reader makes documents of rows or records and the tokeniser makes token ids of those, and then
+`segments.store_segments` writes them to the run.
+"""
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
-
-import dask.bag
 
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.corpus.metadata import NONE, Rows, file_of, row_of, rows_of_files, warn_of_files_without_row
-from rsv_stream.corpus.reading import Progress, Shard, needs_no_plan, plan_shards, read_segments
-from rsv_stream.corpus.sources import Source, has_changed
-from rsv_stream.corpus.urls import is_by_address
-from rsv_stream.errors import RsvError
+from rsv_stream.corpus.reading import Progress, read_segments
 from rsv_stream.messages import warn
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
-from rsv_stream.runtime.progress import metered
-from rsv_stream.runtime.tasks import Step, Tasks, advance, reporting
+from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
-from rsv_stream.stages.read.bundling import Bundle, bundles
+from rsv_stream.stages.read.bundling import Bundle, Work, bundles, map_shards
 from rsv_stream.stages.read.segments import store_segments, summarise
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment, StoredText
 from rsv_stream.store.documents import read_documents
 from rsv_stream.store.run import Record, Run
-
-Result = TypeVar("Result")
-
-
-class Work(NamedTuple):
-    """What one task reads."""
-
-    key: str  # where its result is stored
-    shards: list[Shard]
 
 
 def read_inputs(job: Job, inputs: Inputs, held: Sequence[StoredText]) -> list[StoredText]:
@@ -88,7 +77,7 @@ def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
     ]
     segments = [StoredSegment(**segment) for record in records for segment in record["segments"]]
     if segments:
-        segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may just stop
+        segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may be cut off
     job.run.write(bundle.part, {})
     notes, settings = _notes(records), job.settings.group("input")
     return StoredText(
@@ -137,72 +126,3 @@ def _files_in(run: Run, text: StoredText) -> list[str]:
             files.update(map(file_of, documents.sources, documents.fields))
             sources.difference_update(documents.sources)
     return sorted(files | sources)
-
-
-def map_shards(
-    tasks: Tasks,
-    task: Callable[[Work, Progress], Result],
-    wanted: Sequence[Bundle],
-    settings: Settings,
-    step: Step,
-) -> list[list[Result]]:
-    """Cut the bundles into tasks and run them. Returns each bundle's results, in the order of its text."""
-    if wanted and isinstance(bag := wanted[0].items, dask.bag.Bag):
-        step = dataclasses.replace(step, sizes=[0] * bag.npartitions, unit="B")
-        on_partition = partial(_on_partition, task, wanted[0].part, wanted[0].sources[0])
-        return [tasks.map_partitions(on_partition, bag, step)]
-    planned = plan(tasks, wanted, settings)
-    works = [work for own in planned for work in own]
-    spread = [work for work in works if not work.shards[0].source.once]
-    # Progress is in files where their sizes will be known only as they are read.
-    by_files = any(is_by_address(shard.source.stamp) for work in spread for shard in work.shards)
-    sizes = [sum(1 if by_files else shard.size for shard in work.shards) for work in spread]
-    step = dataclasses.replace(step, sizes=sizes, unit="files" if by_files else "B")
-    done = tasks.map(partial(_with_progress, task, by_files), spread, step)
-    results = {work.key: result for work, result in zip(spread, done, strict=True)}
-    for source in (own[0].shards[0].source for own in planned if len(own) > 1):
-        if has_changed(source):  # each task opened it anew
-            raise RsvError(f"{source.name} changed while it was read: run again once it is complete")
-    for work in works:
-        if work.key not in results:  # only this process can read a pipe, or text from Python
-            with metered(step.label, 0, "B", settings) as report, reporting(report, 0):
-                results[work.key] = task(work, advance)
-    return [[results[work.key] for work in own] for own in planned]
-
-
-def _with_progress(task: Callable[[Work, Progress], Result], by_files: bool, work: Work) -> Result:
-    return task(work, (lambda _: advance(0)) if by_files else advance)  # `advance` also stops a task
-
-
-def _on_partition(
-    task: Callable[[Work, Progress], Result], part: str, source: Source, number: int, items: Any
-) -> Result:
-    return task(_items_work(part, source, number, items), advance)
-
-
-def _items_work(part: str, source: Source, number: int, items: Any) -> Work:
-    return Work(f"{part}/shard-{number:06}", [Shard(source, "auto", items=items)])
-
-
-def plan(
-    tasks: Tasks, wanted: Sequence[Bundle], settings: Settings, recognising: bool = False
-) -> list[list[Work]]:
-    """Each bundle's tasks. `recognising` is as for `plan_shards`."""
-    task = partial(_plan, settings, recognising)
-    if not recognising and all(
-        needs_no_plan(source, settings) for bundle in wanted for source in bundle.sources
-    ):
-        return list(map(task, wanted))
-    return tasks.map(task, wanted, Step("planning", memory.encoding(settings.limits) // 4))
-
-
-def _plan(settings: Settings, recognising: bool, bundle: Bundle) -> list[Work]:
-    if bundle.items is not None:
-        return [_items_work(bundle.part, bundle.sources[0], 0, bundle.items)]
-    if len(bundle.sources) > 1 and not recognising and ":" not in settings.format:  # they will stay whole
-        shards = [Shard(source, settings.format, 0, None, source.size or 0) for source in bundle.sources]
-    else:
-        shards = [shard for source in bundle.sources for shard in plan_shards(source, settings, recognising)]
-    if len(bundle.sources) > 1:
-        return [Work(f"{bundle.part}/shard", shards)]
-    return [Work(f"{bundle.part}/shard-{shard.start:015}-{shard.stop or 'end'}", [shard]) for shard in shards]

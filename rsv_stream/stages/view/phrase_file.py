@@ -7,11 +7,10 @@ import numpy as np
 
 from rsv_stream import tables
 from rsv_stream.corpus.batches import BOUNDARY, Documents, ReadReport, Text
-from rsv_stream.corpus.inputs import listing
 from rsv_stream.corpus.normalise import NUMBER, Spelling
 from rsv_stream.corpus.tokeniser import tokenise
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.outputs import from_cell
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import offsets_of

@@ -11,9 +11,8 @@ import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY, Segment
 from rsv_stream.corpus.filtering import filtered
-from rsv_stream.corpus.inputs import listing
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import warn
+from rsv_stream.messages import listing, warn
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.stage import Keep, Parts, Stage
 from rsv_stream.stages.view.rewriting import (
