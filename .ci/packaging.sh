@@ -32,7 +32,8 @@ cd "$scratch/away"
 uv build --wheel --out-dir "$scratch" .
 rm -rf rsv_stream build ./*.egg-info
 uv venv --python "$(newest_python)" "$scratch/newest"
-uv pip install --python "$scratch/newest" "$(echo "$scratch"/*.whl)[test]"
+wheel=$(echo "$scratch"/*.whl)
+uv pip install --python "$scratch/newest" "$wheel"
 "$scratch/newest/bin/python" -c 'import pathlib, tests.synthetic as s; s.write_corpus(pathlib.Path("corpus.txt"))'
 
 step "the main job where site-packages is read-only"
@@ -42,10 +43,26 @@ XDG_CACHE_HOME="$scratch/cache" PYTHONPYCACHEPREFIX="$scratch/bytecode" unshare 
   'mount --bind -o ro "$0" "$0"; main_job "$0"' "$scratch/newest"
 find "$scratch/cache" -name '*.nbi' | grep -c . # the kernels were cached in the user's folder instead
 
+step "exports, written by a plain install and read by each consumer in an environment of its own"
+exports() { XDG_CACHE_HOME="$scratch/cache" NUMBA_CACHE_DIR="$scratch/cache/numba" "$1/bin/python" .ci/exports.py "$2" "$scratch/exports"; }
+consumer() { # a step of exports.py, and the packages that it needs
+  uv venv --python python3 "$scratch/with-$1"
+  uv pip install --python "$scratch/with-$1" "${@:2}"
+  exports "$scratch/with-$1" "$1"
+}
+exports "$scratch/newest" write
+uv pip install --python "$scratch/newest" "${wheel}[spacy]"
+exports "$scratch/newest" write_spacy
+consumer gensim gensim
+consumer model2vec model2vec
+consumer spacy spacy
+consumer tables pandas pyarrow
+uv pip install --python "$scratch/newest" "${wheel}[test]"
+
 oldest_dependencies() {
   main_job "$scratch/oldest"
   "$scratch/oldest/bin/python" -m pytest -q tests/method tests/store tests/corpus/readers tests/corpus/test_urls.py \
-    tests/corpus/test_bad_files.py tests/model/test_transformer.py
+    tests/corpus/test_bad_files.py tests/model/test_transformer.py tests/pipelines/test_search.py
 }
 
 # Side by side, since the tests that wait for servers leave the cores idle.

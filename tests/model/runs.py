@@ -48,6 +48,7 @@ def write_run(location, words, vectors, counts=None, **settings):
         "unknown": np.full(vectors.shape[1], 0.25, np.float32),
     }
     record = {"settings": settings, "words": len(words), "dim": vectors.shape[1], "counts": counts_part}
+    record["corpus"] = part_name("corpus")
     run.write(model, record, arrays)
     run.publish(model=model, corpus=part_name("corpus"))
     run.sweep([model, counts_part])

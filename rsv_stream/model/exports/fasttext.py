@@ -21,9 +21,12 @@ from rsv_stream.sparse import Array
 _MAGIC, _VERSION = 793712314, 12
 _NEGATIVE_SAMPLING, _SKIP_GRAM = 2, 2
 _MOST_BUCKETS = 2_000_000  # fastText's own default
-_BUCKETS_FOR_AN_NGRAM = 64  # an unknown n-gram adds noise unless its bucket is empty
+# An n-gram that the model lacks adds noise unless its bucket is empty. A small model lacks most n-grams, so
+# it gets the larger number of buckets for each, as long as the table stays small.
+_BUCKETS_FOR_AN_NGRAM, _SMALL_TABLE = (5, 64), 50_000
 _ROWS_AT_ONCE = 8192
-# How likely an unseen word is to reach a bucket, where each word that has an n-gram counts 1.
+# Weights in a bucket's mean, beside 1 for each word with that n-gram: the word capitalised, a capitalised
+# piece from inside a word, and the unknown n-grams that hash to the bucket.
 _CAPITALISED, _CAPITALISED_INSIDE, _BY_COLLISION = 0.25, 0.1, 0.1
 
 
@@ -86,7 +89,8 @@ class Buckets:
         known, vectors = contents.ngrams() if contents.ngrams else (np.empty(0), np.empty(0))
         if not len(known):
             return cls(0, np.empty(0, np.int64), np.empty((0, contents.dim), np.float32))
-        count = min(_MOST_BUCKETS, _BUCKETS_FOR_AN_NGRAM * len(known))
+        fewest, most = (len(known) * each for each in _BUCKETS_FOR_AN_NGRAM)
+        count = min(max(fewest, _SMALL_TABLE), most, _MOST_BUCKETS)
         shares = sparse.csr_array((count, len(known)), dtype=np.float32)
         for start in range(0, len(contents.words), _ROWS_AT_ONCE):
             words = [word[: ngrams.MOST_LETTERS] for word in contents.words[start : start + _ROWS_AT_ONCE]]
