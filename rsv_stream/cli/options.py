@@ -32,7 +32,7 @@ def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collect
     for group in groups:
         section = parser.add_argument_group(group)
         for name in names[group]:
-            hidden = {"help": argparse.SUPPRESS} if brief and name not in _COMMON else {}
+            hidden: dict[str, Any] = {"help": argparse.SUPPRESS} if brief and name not in _COMMON else {}
             section.add_argument(
                 flag(name), default=argparse.SUPPRESS, **_described(FIELDS[name], group) | hidden
             )

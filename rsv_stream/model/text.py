@@ -1,5 +1,6 @@
 """The stored text that a model was counted on, with its documents."""
 
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -51,7 +52,14 @@ class ModelText:
         return (part.fields[part.continued :] for part in self.documents())
 
     def ranges(self, every: int = 1) -> FieldRanges:
-        """What the fields hold, in all segments or in every so many."""
-        segments = [(text, segment) for text in self.corpus.texts for segment in text.segments][::every]
-        parts = (FieldRanges.of(fields_of(read_documents(self.run, *each))) for each in segments)
-        return sum(parts, FieldRanges())
+        """What the fields hold, in all segments or in every so many. Files lack their common folder."""
+        common = os.path.commonprefix([source.name for source in self.corpus.sources])  # noqa: RUF071 (URLs too)
+        folder = common[: max(common.rfind("/"), common.rfind(os.sep)) + 1]
+        ranges = FieldRanges()
+        for each in [(text, segment) for text in self.corpus.texts for segment in text.segments][::every]:
+            documents = fields_of(read_documents(self.run, *each))
+            for fields in documents:
+                if isinstance(fields["file"], str):
+                    fields["file"] = fields["file"].removeprefix(folder)
+            ranges += FieldRanges.of(documents)
+        return ranges

@@ -117,7 +117,7 @@ class Condition:
             return False
         if self.relation in _ORDERS:
             return self._compares(value, _ORDERS[self.relation])
-        if type(item) in (int, float) and value in map(number_of, self.values):
+        if type(item) in (int, float) and value in [number_of(each) for each in self.values]:
             return True  # a stored number has no spelling
         if value in self._spellings or any(self._fits(str(value), str(each)) for each in self.values):
             return True

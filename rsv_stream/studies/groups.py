@@ -108,7 +108,7 @@ class _Sorter:
         if self.cuts and value is not None:  # a cut is the first value of a period
             value = self.column.place(value)
             key = None if value is None else sum(at_precision(value, cut) >= cut for cut in self.cuts)
-        if key is None:
+        if key is None or value is None:
             return -1
         code = self._codes.setdefault(key, len(self._ends))
         if code == _MOST_GROUPS:

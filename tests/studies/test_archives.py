@@ -14,7 +14,9 @@ def folder(tmp_path_factory):
     with zipfile.ZipFile(folder / "texts.zip", "w") as archive:
         for number, record in enumerate(records()[:20]):
             archive.writestr(f"texts/{number:02}.txt", record["text"] * 8)
-    rsv_stream.train(folder / "texts.zip", folder / "run", context="window", dim=8, quiet=True)
+    rsv_stream.train(
+        folder / "texts.zip", folder / "run", preset="paper", context="window", dim=8, quiet=True
+    )
     return folder
 
 
@@ -33,3 +35,7 @@ def test_the_page_names_a_sentences_file_without_the_local_folder(folder):
     study.write_page(folder / "page.html", study.change("bank"))
     page = (folder / "page.html").read_text()
     assert "<cite>texts.zip, file texts/0" in page and folder.name not in page
+
+
+def test_info_names_files_without_their_folder(folder, rsv):
+    assert "texts.zip/texts/00.txt to texts.zip/texts/19.txt" in rsv("info", folder / "run").out
