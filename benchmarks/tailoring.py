@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from rsv_stream.bilexical.counting import count_pairs
 from rsv_stream.bilexical.dataset import build_dataset
-from rsv_stream.bilexical.descents import descend, tau_series
 from rsv_stream.bilexical.likelihood import Likelihood
 from rsv_stream.bilexical.options import Options
+from rsv_stream.bilexical.solver import descend, tau_series
 from rsv_stream.bilexical.tailoring import open_features
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import Settings

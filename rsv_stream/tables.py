@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rsv_stream.errors import RsvError
@@ -28,6 +28,8 @@ _LONGEST_LINE = 4_000_000
 SAMPLE_ROWS = 200
 SEP_LINE = re.compile(r'"?sep=(.)"?[\t;, ]*', re.IGNORECASE)  # Excel's way to name the delimiter
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?%?")
+_TOP_ROWS = 12  # among which a header is sought
+_NO_VALUE = frozenset({"", MISSING, "NaN", "nan", "n/a", "N/A"})
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _WORD_COLUMN = re.compile(r"(word|token|term|type|lemma|feature|phrase|collocation|n-?gram|vocab\w*)s?", re.I)
 
@@ -173,13 +175,23 @@ def entries(table: Table) -> list[str]:
     sample = [cells for cells in rows[:SAMPLE_ROWS] if len(cells) == width]
     numeric = [column for column in range(width) if holds_numbers(sample[1:], column)]
     column = next((column for column in range(width) if column not in numeric), 0)
-    # The header is the last row above the first that has a number where the table has them.
-    first = next((at for at, row in enumerate(rows) if any(holds_numbers([row], n) for n in numeric)), 0)
-    if width > 1 and first and (header := rows[first - 1])[1:] and any(header[1:]):
-        named = [at for at, name in enumerate(header) if _WORD_COLUMN.fullmatch(name) and at not in numeric]
-        column, rows = named[0] if named and len(header) == width else column, rows[first:]
-    elif (width > 1 or is_csv(table.name)) and _WORD_COLUMN.fullmatch([*rows[0], *[""] * width][column]):
-        rows = rows if any(map(is_number, rows[0])) else rows[1:]
+    # A header names the column of words, or has words where the rows below have numbers.
+    above = list(
+        takewhile(lambda cells: not any(holds_numbers([cells], at) for at in numeric), rows[:_TOP_ROWS])
+    )
+    candidates = above if numeric else rows[:1] * (width > 1 or is_csv(table.name))
+    for top, cells in enumerate(candidates):
+        if len(cells) == 1 < width:  # a title, or a word without its count
+            continue
+        is_short = len(cells) == width - 1 and 0 in numeric  # R writes no name above the numbers of its rows
+        if named := [
+            at for at, cell in enumerate(cells) if _WORD_COLUMN.fullmatch(cell) and at not in numeric
+        ]:
+            column, rows = named[0] + is_short, rows[top + 1 :]
+            break
+    else:
+        full = [at for at, cells in enumerate(above) if numeric and not _NO_VALUE.issuperset(cells[1:])]
+        rows = rows[full[0] + 1 :] if full else rows
     return [cell for cells in rows if (cell := cells[column if column < len(cells) else 0])]
 
 
@@ -209,8 +221,8 @@ def read_records(
     for line, cells, missing in rows:
         if len(cells) < len(names) - (not names[-1]) or any(cells[len(names) :]):
             raise RsvError(
-                f"{name}, line {line}: this row has {len(cells)} cells and the header {len(names)}; "
-                f"a cell that holds {delimiter!r} or a line break needs quotes around it"
+                f"{name}, line {line}: this row has {len(cells)} cell{'s' * (len(cells) > 1)} and the header "
+                f"{len(names)}; a cell that holds {delimiter!r} or a line break needs quotes around it"
             )
         values = (None if at in missing - codes else cell or None for at, cell in enumerate(cells))
         if cells[: len(names)] != names:  # the header recurs where files were joined

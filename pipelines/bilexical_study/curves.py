@@ -2,12 +2,17 @@
 
 from functools import cached_property
 
-from rsv_stream.bilexical import baselines
-from rsv_stream.bilexical.likelihood import Likelihood
-from rsv_stream.bilexical.matrices import Factors
-from rsv_stream.bilexical.measures import operations
+from rsv_stream.bilexical.dataset import (
+    frequency_accuracy,
+    operations,
+    projection,
+    singular_directions,
+    unsupervised_accuracy,
+    unsupervised_operations,
+)
+from rsv_stream.bilexical.likelihood import Factors, Likelihood
 from rsv_stream.bilexical.options import Options
-from rsv_stream.bilexical.selection import path
+from rsv_stream.bilexical.tailoring import path
 from rsv_stream.model.vectors import WordVectors
 
 LEARNERS = {
@@ -29,14 +34,14 @@ class Curves:
     def of(self, method):
         split = self._split
         if method == "frequency":
-            return [{"accuracy": baselines.frequency_accuracy(split)}]
+            return [{"accuracy": frequency_accuracy(split)}]
         if method == "unsupervised":
-            cost = baselines.unsupervised_operations(split)
-            return [{"accuracy": baselines.unsupervised_accuracy(split), "operations": cost}]
+            cost = unsupervised_operations(split)
+            return [{"accuracy": unsupervised_accuracy(split), "operations": cost}]
         if method == "projected":
-            directions = baselines.singular_directions(split)
+            directions = singular_directions(split)
             ranks = [rank for rank in PROJECTED_RANKS if rank <= len(directions)]
-            return [self._measured(baselines.projection(directions, rank)) for rank in ranks]
+            return [self._measured(projection(directions, rank)) for rank in ranks]
         return [self._learnt(point) for point in path(self._loss, split.development, LEARNERS[method])]
 
     @cached_property

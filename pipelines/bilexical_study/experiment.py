@@ -14,8 +14,7 @@ from bilexical_study.curves import METHODS, Curves
 from bilexical_study.workers import run_all
 from rsv_stream.bilexical.counting import count_pairs
 from rsv_stream.bilexical.dataset import Dataset, build_dataset
-from rsv_stream.bilexical.options import Options
-from rsv_stream.bilexical.relations import NAMED
+from rsv_stream.bilexical.options import NAMED, Options
 from rsv_stream.bilexical.tailoring import open_features
 from rsv_stream.cli.terminal import tell
 from rsv_stream.settings import Settings

@@ -5,7 +5,7 @@ from statistics import mean, median_low, stdev
 from benchmark_tools import markdown
 
 from bilexical_study.curves import LEARNERS, TABLE_2_WORDS
-from rsv_stream.bilexical.relations import NAMED
+from rsv_stream.bilexical.options import NAMED
 
 TABLE_1 = ("frequency", "unsupervised", *LEARNERS)
 FIGURE_1 = {"nuclear": "o-", "ℓ2": "s--", "ℓ1": "^-.", "projected": ".:", "unsupervised": "*"}

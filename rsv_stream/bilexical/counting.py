@@ -8,10 +8,8 @@ from functools import partial, reduce
 from operator import add
 from typing import NamedTuple
 
-from rsv_stream.bilexical.arcs import pairs_in_trees, why_absent
-from rsv_stream.bilexical.pairs import Pairs
-from rsv_stream.bilexical.relations import NAMED, relation_of
-from rsv_stream.bilexical.tables import read_table
+from rsv_stream.bilexical.options import NAMED, relation_of
+from rsv_stream.bilexical.pairs import Pairs, pairs_in_table, pairs_in_trees, why_absent
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.faults import BadInput, report
 from rsv_stream.corpus.file import CorpusFile
@@ -84,7 +82,7 @@ def _count_table(source: Source, settings: Settings) -> Counted:
             refuse_binary(file)
             if recognise(file) == "conllu":
                 raise RsvError(f"{file.name} is a treebank: give --relation {', '.join(NAMED)}, or a label")
-            return Counted(read_table(file), notes)
+            return Counted(pairs_in_table(file), notes)
     except BadInput as fault:
         report(str(fault), settings, notes)
         return Counted(Pairs.from_mapping({}), notes)

@@ -1,22 +1,101 @@
-"""A relation's pairs as a matrix between words that φ knows, and its split by query."""
+"""A relation's pairs with their words' features φ, their split by query, and how a form W is scored."""
 
 import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from rsv_stream.bilexical.features import Features
-from rsv_stream.bilexical.matrices import Weights, embed
-from rsv_stream.bilexical.measures import comparisons, pairwise_accuracy
+from rsv_stream.bilexical.likelihood import Factors, Weights, blocks, embed, without_zeros
 from rsv_stream.bilexical.pairs import Pairs
 from rsv_stream.errors import RsvError
+from rsv_stream.limits import Limits
+from rsv_stream.model.model import Model, stored_model
+from rsv_stream.model.vectors import WordVectors
 from rsv_stream.sparse import Array
+from rsv_stream.store.counts import StoredCounts
+from rsv_stream.store.run import Run
 
+BAG_SIZE = 2000
+
+_BLOCK_WORDS = 1 << 15
 MIN_QUERIES = 10
 
 _HELD_OUT = 5  # a fifth of the queries each for development and for the test
+
+
+class Features(ABC):
+    """Read in blocks, since only the relation's own words need to be in memory."""
+
+    vocabulary: WordVectors
+    width: int
+
+    @abstractmethod
+    def _blocks(self) -> Iterator[tuple[int, Any]]:
+        """Rows of any length, dense or sparse, each block with the number of its first word."""
+
+    def take(self, words: Array) -> Array:
+        """These words' rows, dense."""
+        taken = np.zeros((len(words), self.width), np.float32)
+        for first, block in self._blocks():
+            inside = (first <= words) & (words < first + block.shape[0])
+            rows = _unit(block[words[inside] - first])
+            taken[inside] = rows.toarray() if scipy.sparse.issparse(rows) else rows
+        return taken
+
+    def times(self, matrix: Array) -> Array:
+        """φ times a matrix, for every word. One that was only given has no counts, and gets zeros."""
+        product = np.zeros((len(self.vocabulary), matrix.shape[1]), np.float32)
+        for first, block in self._blocks():
+            product[first : first + block.shape[0]] = _unit(block) @ matrix
+        return product
+
+
+class VectorFeatures(Features):
+    def __init__(self, vectors: WordVectors) -> None:
+        if not np.isfinite(vectors.vectors).all():
+            word = vectors.words[int(np.isfinite(vectors.vectors).all(axis=1).argmin())]
+            raise RsvError(f"the vector of {word!r} holds a value that is not a finite number: remove it")
+        self.vocabulary, self.width = vectors, vectors.dim
+
+    def _blocks(self) -> Iterator[tuple[int, Any]]:
+        for first in range(0, len(self.vocabulary), _BLOCK_WORDS):
+            yield first, self.vocabulary.vectors[first : first + _BLOCK_WORDS]
+
+
+class BagOfWords(Features):
+    """A word's counts with the most frequent contexts."""
+
+    def __init__(self, run: Run, size: int = BAG_SIZE) -> None:
+        self.vocabulary = model = Model(run)
+        part = run.need(run.root()["model"]).get("counts")
+        if part is None or run.record(part) is None:
+            raise RsvError(
+                f"{run.name} no longer holds its counts, which --bag-of-words needs: train it anew"
+            )
+        self._counts = StoredCounts(run, part)
+        self.context: tuple[str, int] = (model.settings["context"], model.settings["window"])
+        self._contexts = stored_model(model).contexts.size
+        totals = np.zeros(self._contexts)
+        for _, rows in self._counts.blocks():
+            totals += np.bincount(rows.indices, rows.data, self._contexts)
+        self.width = min(size, int(np.count_nonzero(totals)))
+        self._columns = np.argsort(-totals, kind="stable")[: self.width]
+
+    def _blocks(self) -> Iterator[tuple[int, Any]]:
+        for first, rows in self._counts.blocks():
+            arrays = (rows.data.astype(np.float32), rows.indices, rows.indptr)
+            yield first, scipy.sparse.csr_array(arrays, (rows.height, self._contexts))[:, self._columns]
+
+
+def _unit(rows: Any) -> Any:
+    """A row of zeros stays as it is."""
+    rows = rows.astype(np.float64)
+    lengths = np.sqrt((rows * rows).sum(axis=1))
+    return scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ rows
 
 
 class Queries(NamedTuple):
@@ -89,3 +168,61 @@ def build_dataset(pairs: Pairs, features: Features, max_words: int) -> Dataset:
 
 def _among_commonest(words: Array, counts: Array, most: int) -> Array:
     return np.isin(words, np.argsort(-np.bincount(words, counts), kind="stable")[:most])
+
+
+def pairwise_accuracy(queries: Array, candidates: Array, counts: Any, limits: Limits = Limits()) -> float:
+    """The share of (observed, unobserved) candidates, over all queries, with the observed one strictly ahead.
+
+    A score is the inner product of a row of `queries` and one of `candidates`; `counts` is SciPy CSR.
+    """
+    right = 0
+    for rows in blocks(counts.shape, limits):
+        for query, scores in enumerate(queries[rows] @ candidates.T, rows.start):
+            partners = counts.indices[counts.indptr[query] : counts.indptr[query + 1]]
+            observed = scores[partners]
+            scores[partners] = np.inf
+            scores.sort()
+            right += int(np.searchsorted(scores, observed).sum())
+    return right / comparisons(counts)
+
+
+def comparisons(counts: Any) -> int:
+    observed = np.diff(counts.indptr).astype(np.int64)
+    return int(observed @ (counts.shape[1] - observed))
+
+
+def operations(weights: Weights, queries: Array, candidates: Array) -> int:
+    """Multiply-adds to score all candidates for a mean query, with the candidate side computed beforehand."""
+    if isinstance(weights, Factors):
+        return round(weights.rank * (int(np.count_nonzero(queries)) / len(queries) + len(candidates)))
+    matrix, queries, candidates = without_zeros(weights, queries, candidates)
+    used = np.count_nonzero(queries, axis=0) / len(queries)
+    return round(float(used @ np.count_nonzero(matrix @ candidates.T, axis=1)))
+
+
+def unsupervised_accuracy(split: Split) -> float:
+    """W = I."""
+    return pairwise_accuracy(*split.test)
+
+
+def unsupervised_operations(split: Split) -> int:
+    features, candidates, _ = split.test
+    return operations(np.eye(features.shape[1], dtype=features.dtype), features, candidates)
+
+
+def frequency_accuracy(split: Split) -> float:
+    """Every query ranks the candidates by how often they occur in training."""
+    frequencies = split.train.counts.sum(axis=0)[:, None]
+    return pairwise_accuracy(np.ones((len(split.test.features), 1)), frequencies, split.test.counts)
+
+
+def singular_directions(split: Split) -> Array:
+    """The right singular vectors of the relation's rows of φ, as columns, largest first."""
+    parts = [split.train.candidates, *(part.features for part in split)]
+    gram = sum((rows.T @ rows).astype(np.float64) for rows in parts)
+    return np.asarray(np.linalg.eigh(gram)[1][:, ::-1])
+
+
+def projection(directions: Array, rank: int) -> Factors:
+    """W = I after projecting φ to so many dimensions."""
+    return Factors(directions[:, :rank], directions[:, :rank])

@@ -17,7 +17,7 @@ import numpy as np
 import scipy.linalg
 import scipy.optimize
 
-from rsv_stream.bilexical.matrices import Chain, Factors
+from rsv_stream.bilexical.likelihood import Chain, Factors
 from rsv_stream.sparse import Array
 
 _PROBES = 8  # how many singular values a round can add

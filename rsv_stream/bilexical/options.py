@@ -1,69 +1,83 @@
-"""The options of tailoring, checked."""
+"""The options of tailoring, declared and checked as the settings of training are, and its named relations."""
 
 import dataclasses
 import difflib
-import math
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any
 
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import ProgressCallback
-from rsv_stream.settings import Settings, flag
+from rsv_stream.settings import Settings
+from rsv_stream.settings.download import DownloadKeywords
+from rsv_stream.settings.fields import POSITIVE, checked, setting, some_text, switch, whole
+from rsv_stream.settings.running import RunningKeywords
 
+# Patterns for column 4: Universal Dependencies' tags, and the Penn Treebank's.
+_NOUN = "NOUN|PROPN|NNP?S?"
+_VERB = "VERB|VB[DGNPZ]?"
+_ADJECTIVE = "ADJ|JJ[RS]?"
 PENALTIES = ("nuclear", "l1", "l2")
 
 
-class SharedKeywords(TypedDict, total=False):
+@dataclass(frozen=True)
+class Relation:
+    """The head is the query and the dependent the candidate, unless `reverse`."""
+
+    labels: tuple[str, ...]
+    head_tags: str = ".*"
+    dependent_tags: str = ".*"
+    reverse: bool = False
+
+
+NAMED = {
+    "noun-adjective": Relation(("amod",), _NOUN, _ADJECTIVE),
+    "adjective-noun": Relation(("amod",), _NOUN, _ADJECTIVE, reverse=True),
+    "verb-object": Relation(("obj", "dobj"), _VERB, _NOUN),
+    "object-verb": Relation(("obj", "dobj"), _VERB, _NOUN, reverse=True),
+    "verb-subject": Relation(("nsubj",), _VERB, _NOUN),
+    "subject-verb": Relation(("nsubj",), _VERB, _NOUN, reverse=True),
+}
+
+
+def relation_of(name: str) -> Relation:
+    """A named relation, or else the arcs with just this label, between any words."""
+    return NAMED.get(name, Relation((name,)))
+
+
+class SharedKeywords(DownloadKeywords, RunningKeywords, total=False):
     """These mean what they mean in training."""
 
     format: str
     encoding: str | None
+    metadata: str | None
     on_error: str
     shard_size: int | str
-    workers: int | None
-    memory: int | str | None
-    scheduler: str | None
-    quiet: bool
-    force: bool
-    progress: ProgressCallback | None
 
 
-SHARED = (*SharedKeywords.__annotations__, "limits")
+SHARED = (*(name for name in SharedKeywords.__annotations__ if name not in ("verify", "overwrite")), "limits")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    relation: str | None = None
-    reverse: bool = False
-    bag_of_words: bool = False
-    penalty: str = "nuclear"
-    rank: int | None = None
-    tau: float | None = None
-    max_words: int = 50_000
-    seed: int = 0
+    # fmt: off
+    relation: str | None = setting(None, some_text, "NAME",
+        f"in a treebank: {', '.join(NAMED)}, or a dependency label")
+    reverse: bool = setting(False, switch, "", "swap queries and candidates")
+    bag_of_words: bool = setting(False, switch, "", "start from the run's counts with 2,000 contexts")
+    penalty: str = setting("nuclear", PENALTIES, "", "the regulariser")
+    rank: int | None = setting(None, whole(1), "K", "the most dimensions that the embeddings may have")
+    tau: float | None = setting(None, POSITIVE, "X",
+        "the penalty's weight (default: chosen on development queries)")
+    max_words: int = setting(50_000, whole(10), "N", "keep the N commonest queries and candidates")
+    seed: int = setting(0, whole(0), "N", "which split of the queries to use")
+    # fmt: on
 
     def __post_init__(self) -> None:
-        for name, low in (("rank", 1), ("max_words", 10), ("seed", 0)):
-            value = getattr(self, name)
-            if value is not None or name != "rank":
-                whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-                self._need(name, whole and value >= low, f"a whole number from {low} up")
-                object.__setattr__(self, name, int(value))
-        if self.tau is not None:
-            self._need("tau", isinstance(self.tau, numbers.Real) and 0 < self.tau < math.inf, "above 0")
-            object.__setattr__(self, "tau", float(self.tau))
-        for name in ("reverse", "bag_of_words"):
-            self._need(name, isinstance(getattr(self, name), bool), "true or false")
-        self._need("relation", isinstance(self.relation, str | None), "a relation's name or a label")
-        self._need("penalty", self.penalty in PENALTIES, "one of " + ", ".join(PENALTIES))
+        for field in dataclasses.fields(self):
+            if (value := getattr(self, field.name)) is not field.default:
+                object.__setattr__(self, field.name, checked(field, value))
         if self.rank and self.penalty != "nuclear":
             raise RsvError(f"--rank caps the nuclear norm's rank: leave it out with --penalty {self.penalty}")
-
-    def _need(self, name: str, holds: bool, wanted: str) -> None:
-        if not holds:
-            raise RsvError(f"{flag(name)} must be {wanted}, not {getattr(self, name)!r}")
 
 
 OWN = tuple(field.name for field in dataclasses.fields(Options))

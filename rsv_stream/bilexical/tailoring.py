@@ -1,23 +1,40 @@
-"""The whole job: count the pairs, learn W, store the model."""
+"""The whole job: count the pairs, learn W along a path of τ, store the model."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Unpack
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 import numpy as np
 from dask.system import CPU_COUNT
 
 from rsv_stream.bilexical.counting import count_pairs
-from rsv_stream.bilexical.dataset import Dataset, Split, build_dataset
-from rsv_stream.bilexical.features import BagOfWords, Features, VectorFeatures
-from rsv_stream.bilexical.learning import Figures, learn
-from rsv_stream.bilexical.matrices import Factors
-from rsv_stream.bilexical.messages import Messages
+from rsv_stream.bilexical.dataset import (
+    BagOfWords,
+    Dataset,
+    Features,
+    Queries,
+    Split,
+    VectorFeatures,
+    build_dataset,
+    frequency_accuracy,
+    operations,
+    projection,
+    singular_directions,
+    unsupervised_accuracy,
+    unsupervised_operations,
+)
+from rsv_stream.bilexical.likelihood import Factors, Likelihood, Spread
 from rsv_stream.bilexical.options import SHARED, Options, SharedKeywords, sort_options
+from rsv_stream.bilexical.solver import Fit, descend, tau_series
 from rsv_stream.bilexical.tailored import KIND, TailoredModel, write_tailored
+from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
+from rsv_stream.limits import Limits
+from rsv_stream.messages import inform, warn
 from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.native.blas import one_blas_thread
@@ -27,6 +44,12 @@ from rsv_stream.store import locks
 from rsv_stream.store.run import Run
 from rsv_stream.store.words import pack
 
+_PATIENCE = 2
+_LEAST_GAIN = 1e-3  # nats a pair
+_CLEAR_RISE = 0.02
+Figures = dict[str, Any]
+_PAPERS_CONTEXT = ("window", 10)
+_FEW_TEST_QUERIES = 30
 Location = str | os.PathLike[str]
 
 
@@ -111,6 +134,93 @@ def tailor(
         run.sweep([part])
     messages.about_result(report, settings.limits.fit_steps)
     return TailoredModel(record, arrays)
+
+
+@dataclass(frozen=True)
+class Point:
+    fit: Fit
+    accuracy: float  # on the development queries
+
+
+def path(loss: Likelihood, development: Queries, options: Options) -> Iterator[Point]:
+    """Ends at `options.tau` if there is one. The loss is watched too: at rank 1 accuracy can stand still."""
+    held_out = Likelihood(*development, loss.spread, loss.limits)
+    taus = tau_series(loss, options.penalty)
+    if options.tau:
+        taus = [*(tau for tau in taus if tau > options.tau), options.tau]
+    best_accuracy, best_loss, idle = -math.inf, math.inf, 0
+    for fit in descend(loss, options.penalty, options.rank, taus):
+        accuracy, value = development.accuracy(fit.weights), held_out.value(fit.weights)
+        yield Point(fit, accuracy)
+        idle = 0 if accuracy > best_accuracy or value < best_loss - _LEAST_GAIN else idle + 1
+        overfits = idle and value > best_loss + _CLEAR_RISE
+        best_accuracy, best_loss = max(best_accuracy, accuracy), min(best_loss, value)
+        if (overfits or idle == _PATIENCE) and not options.tau:
+            return
+
+
+def learn(
+    split: Split,
+    options: Options,
+    spread: Spread = map,
+    on_point: Callable[[Point], None] = lambda point: None,
+    limits: Limits = Limits(),
+) -> tuple[Factors, Figures]:
+    """The first of the fits that are most accurate on the development queries, or that at a given τ."""
+    best, visited = None, []
+    for point in path(Likelihood(*split.train, spread, limits), split.development, options):
+        on_point(point)
+        fit = point.fit
+        visited.append({"tau": fit.tau, "development_accuracy": point.accuracy, "steps": fit.steps})
+        if best is None or options.tau or point.accuracy > best.accuracy:
+            best = point
+    assert best is not None
+    weights = best.fit.weights
+    factors = weights if isinstance(weights, Factors) else Factors.of(weights)
+    if not factors.rank:
+        raise RsvError(f"--tau {options.tau} shrinks all of W to zero: give a smaller one, or leave it out")
+    projected = projection(singular_directions(split), factors.rank)
+    return factors, {
+        "accuracy": split.test.accuracy(weights),
+        "development_accuracy": best.accuracy,
+        "unsupervised_accuracy": unsupervised_accuracy(split),
+        "projected_accuracy": split.test.accuracy(projected),
+        "frequency_accuracy": frequency_accuracy(split),
+        "rank": factors.rank,
+        "operations": operations(weights, split.test.features, split.test.candidates),
+        "unsupervised_operations": unsupervised_operations(split),
+        "tau": best.fit.tau,
+        "converged": best.fit.converged,
+        "path": visited,
+    }
+
+
+class Messages:
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+
+    def about_input(self, notes: ReadReport, features: Features) -> None:
+        for message in (*notes.hints, *notes.problems):
+            warn(message)
+        if notes.skipped:
+            warn(f"bad lines, sentences or files skipped: {notes.skipped:,}")
+        if isinstance(features, BagOfWords) and features.context != _PAPERS_CONTEXT:
+            self._inform("the paper's bag of words is that of a run with --context window --window 10")
+
+    def about_point(self, point: Point) -> None:
+        weights = point.fit.weights
+        rank = f", rank {weights.rank}" if isinstance(weights, Factors) else ""
+        self._inform(f"tau {point.fit.tau:.2e}{rank}: {point.accuracy:.1%} on development queries")
+
+    def about_result(self, report: Figures, steps: int) -> None:
+        if not report["converged"]:
+            warn(f"the chosen fit was still improving after {steps:,} steps")
+        if report["queries"]["test"] < _FEW_TEST_QUERIES:
+            warn(f"with only {report['queries']['test']} test queries, the accuracies are rough")
+
+    def _inform(self, message: str) -> None:
+        if not self._quiet:
+            inform(message)
 
 
 def open_features(vectors: Location | WordVectors, bag_of_words: bool) -> Features:

@@ -1,13 +1,13 @@
 import argparse
+import dataclasses
 import json
 from functools import partial
 from typing import Any
 
 from rsv_stream.bilexical.options import OWN, PENALTIES, SHARED, Options
-from rsv_stream.bilexical.relations import NAMED
 from rsv_stream.cli.options import add_settings, given_settings
 from rsv_stream.cli.output import print_table
-from rsv_stream.settings import FIELDS
+from rsv_stream.settings import FIELDS, flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="CoNLL-U, or TSV or CSV of query, candidate and optional count",
     )
     add("-o", "--output", required=True, metavar="MODEL", help="the folder or URL to store the model in")
-    add("--relation", metavar="NAME", help=f"in a treebank: {', '.join(NAMED)}, or a dependency label")
-    add("--reverse", action="store_true", help="swap queries and candidates")
-    add("--bag-of-words", action="store_true", help="start from the run's counts with 2,000 contexts")
-    add("--penalty", choices=PENALTIES, help=f"the regulariser (default: {Options.penalty})")
-    add("--rank", type=int, metavar="K", help="the most dimensions that the embeddings may have")
-    add(
-        "--tau", type=float, metavar="X", help="the penalty's weight (default: chosen on development queries)"
-    )
-    most = f"keep the N commonest queries and candidates (default: {Options.max_words:,})"
-    add("--max-words", type=int, metavar="N", help=most)
-    add("--seed", type=int, metavar="N", help=f"which split of the queries to use (default: {Options.seed})")
+    for field in dataclasses.fields(Options):
+        about, default = field.metadata["about"], field.default
+        if default is False:
+            add(flag(field.name), action="store_true", help=about)
+        else:
+            about += "" if default is None else f" (default: {default})"
+            add(flag(field.name), metavar=field.metadata["value"] or "|".join(PENALTIES), help=about)
     add("--json", action="store_true", default=False, help="print JSON")
     add_settings(parser, "input", "download", "running", without=FIELDS.keys() - set(SHARED))
 

@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain
@@ -113,17 +114,21 @@ def _table_layout(file: CorpusFile) -> tuple[str, int, int] | None:
     lines = file.head.decode(errors="replace").split("\n")
     lines = lines if file.is_all_head else lines[:-1]
     table = tables.table_of("", lines[:20], tables.DELIMITERS + " ")
-    rows = [row for row in table.rows if len(row.cells) > 1]
-    if len(rows) < 2 or not all(map(tables.is_number, rows[1].cells[1:])):
+    rows = [row for row in table.rows if any(row.cells[1:])]
+    if len(rows) < 2 or not any(map(tables.is_number, rows[-1].cells[1:])):
         return None
-    dim = len(rows[1].cells) - 1
+    for row in rows:
+        while not row.cells[-1]:
+            row.cells.pop()
+    dim = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0] - 1
     names = rows[0].cells[-dim:]
     counting = ([str(number) for number in range(first, first + dim)] for first in (0, 1))
     is_numbered = names in counting and (rows[0].cells[:-dim] in ([], [""]) or "." in "".join(rows[1].cells))
-    has_header = len(names) == dim and (is_numbered or not any(map(tables.is_number, names)))
+    is_named = not any(tables.is_number(name) or name.lower() in ("na", "nan", "inf") for name in names)
+    has_header = 0 <= len(rows[0].cells) - dim <= 1 and (is_numbered or is_named)
     is_quoted = all(re.match(r'"[^"]+"\s', lines[row.line - 1]) for row in rows)
     if has_header or is_quoted or table.delimiter in ",;":
-        return table.delimiter, rows[0].line + 1 if has_header else rows[0].line, dim
+        return table.delimiter, rows[0].line + 1 if has_header else 1, dim
     return None
 
 
@@ -133,10 +138,12 @@ def _table(file: CorpusFile, delimiter: str, first: int, dim: int) -> Iterator[_
         words, vectors = list[bytes](), list[Floats]()
         for number, line in enumerate(block, seen + 1):
             word, *cells = tables.split(line.decode(errors="surrogateescape"), delimiter)
-            if number < first or not (word or any(cells)):
+            if number < first or not (word or any(cells)) or word.startswith("sep="):
                 continue
             try:
-                numbers = [float(cell.replace(",", ".")) for cell in cells]
+                numbers = [
+                    float(cell.replace(",", ".")) for cell in (cells if any(cells[dim:]) else cells[:dim])
+                ]
                 with np.errstate(over="ignore"):
                     vectors.append(np.array(numbers, np.float32).reshape(dim))
             except ValueError:

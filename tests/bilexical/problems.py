@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 from scipy.special import log_softmax, softmax
 
-from rsv_stream.bilexical.matrices import Factors
+from rsv_stream.bilexical.likelihood import Factors
 
 
 def unit_rows(random, height, width):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rsv_stream
-from rsv_stream.bilexical.features import BagOfWords
+from rsv_stream.bilexical.dataset import BagOfWords
 from rsv_stream.bilexical.tailoring import tailor
 from rsv_stream.errors import RsvError
 from rsv_stream.model.vectors import WordVectors

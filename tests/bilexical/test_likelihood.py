@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from rsv_stream.bilexical.likelihood import Likelihood
-from rsv_stream.bilexical.matrices import Factors
+from rsv_stream.bilexical.likelihood import Factors, Likelihood
 from rsv_stream.limits import Limits
 from tests.bilexical.problems import dense, dense_gradient, dense_loss, planted, unit_rows
 

@@ -2,10 +2,18 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from rsv_stream.bilexical import baselines
-from rsv_stream.bilexical.dataset import Queries, Split
-from rsv_stream.bilexical.matrices import Factors
-from rsv_stream.bilexical.measures import operations, pairwise_accuracy
+from rsv_stream.bilexical.dataset import (
+    Queries,
+    Split,
+    frequency_accuracy,
+    operations,
+    pairwise_accuracy,
+    projection,
+    singular_directions,
+    unsupervised_accuracy,
+    unsupervised_operations,
+)
+from rsv_stream.bilexical.likelihood import Factors
 from rsv_stream.limits import Limits
 from tests.bilexical.problems import dense, planted
 
@@ -35,11 +43,11 @@ def test_the_baselines_follow_their_definitions():
     split = Split(*(Queries(queries[rows], candidates, counts[rows]) for rows in parts))
     top = np.linalg.svd(np.vstack([queries, candidates]))[2][:2]
 
-    assert baselines.unsupervised_accuracy(split) == brute_force(queries[32:] @ candidates.T, counts[32:])
-    assert baselines.unsupervised_operations(split) == 6 * 30
-    assert baselines.frequency_accuracy(split) == brute_force([counts[:24].sum(axis=0)] * 8, counts[32:])
-    projection = baselines.projection(baselines.singular_directions(split), 2)
-    np.testing.assert_allclose(dense(projection), top.T @ top, atol=1e-10)
+    assert unsupervised_accuracy(split) == brute_force(queries[32:] @ candidates.T, counts[32:])
+    assert unsupervised_operations(split) == 6 * 30
+    assert frequency_accuracy(split) == brute_force([counts[:24].sum(axis=0)] * 8, counts[32:])
+    projected = projection(singular_directions(split), 2)
+    np.testing.assert_allclose(dense(projected), top.T @ top, atol=1e-10)
 
 
 def test_operations_count_only_what_is_not_zero():

@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 import scipy.optimize
 
-from rsv_stream.bilexical.descents import descend, tau_series
-from rsv_stream.bilexical.likelihood import Likelihood
-from rsv_stream.bilexical.matrices import Chain, Factors
+from rsv_stream.bilexical.likelihood import Chain, Factors, Likelihood
 from rsv_stream.bilexical.nuclear import Nuclear
-from rsv_stream.bilexical.penalties import L1, L2
+from rsv_stream.bilexical.solver import L1, L2, descend, tau_series
 from rsv_stream.limits import Limits
 from tests.bilexical.problems import NORMS, dense, dense_gradient, dense_loss, planted
 

@@ -6,14 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from rsv_stream.bilexical.dataset import build_dataset
-from rsv_stream.bilexical.features import VectorFeatures
-from rsv_stream.bilexical.learning import learn
-from rsv_stream.bilexical.measures import pairwise_accuracy
+from rsv_stream.bilexical.dataset import VectorFeatures, build_dataset, pairwise_accuracy
 from rsv_stream.bilexical.options import Options
 from rsv_stream.bilexical.pairs import Pairs
 from rsv_stream.bilexical.tailored import load_tailored
-from rsv_stream.bilexical.tailoring import tailor
+from rsv_stream.bilexical.tailoring import learn, tailor
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.model.files import open_vectors
@@ -142,7 +139,7 @@ def test_the_commands_tailor_predict_and_export(rsv, files, tmp_path):
         (PAIRS, {"rank": 2, "penalty": "l1"}, "leave it out with --penalty l1"),
         (PAIRS, {"tau": 50}, "shrinks all of W to zero"),
         (PAIRS, {"tau": 50, "penalty": "l1"}, "shrinks all of W to zero"),
-        (PAIRS, {"tau": float("nan")}, "--tau must be above 0"),
+        (PAIRS, {"tau": float("nan")}, "--tau must be a number above 0"),
         (PAIRS, {"rnak": 2}, "did you mean rank"),
         (PAIRS, {"bag_of_words": True}, "name the run's folder"),
     ],
