@@ -109,7 +109,7 @@ def without_tables(sources: list[Source], settings: Settings) -> list[Source]:
     for table in candidates:
         others = [source for source in sources if source is not table]
         if others and _is_about(table, others, settings):
-            sources = others
+            sources = [source for source in others if not _is_same(source, table)]
             warn(_offer(table.name, f"--metadata {table.name}"))
     return sources
 
@@ -135,6 +135,10 @@ def _offer(table: str, flag: str) -> str:
 
 
 def _is_same(source: Source, table: Source) -> bool:
+    """Whether the source is this table, or the workbook beside it from which the table was saved."""
+    stem, _, suffix = source.name.rpartition(".")
+    if suffix in ("xlsx", "xls", "ods") and stem == table.name.rpartition(".")[0]:
+        return True
     if is_url(source.url) or is_url(table.url):
         return source.name == table.name
     return source.size == table.size and os.path.realpath(source.url) == os.path.realpath(table.url)

@@ -116,6 +116,11 @@ def test_the_table_is_never_text(rsv, speeches, table, zipped):
     assert "--metadata" in unasked.err and not asked.err
 
 
+def test_the_tables_workbook_is_no_text_either(rsv, speeches, table):
+    table.with_suffix(".xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(100))
+    assert rsv("tokenize", speeches).status == rsv("tokenize", speeches, "--metadata", table).status == 0
+
+
 def test_a_table_of_texts_is_read_though_it_names_files(rsv, speeches):
     write_table(speeches / "notes.csv", [("1990-adams.txt", "a note in the margin")], "file,text")
     assert "a note in the margin" in rsv("tokenize", speeches).out
