@@ -129,7 +129,7 @@ def test_phrases_are_joined_everywhere(tmp_path):
     np.testing.assert_allclose(model.encode(texts), expected, atol=1e-6)
     weighted = RsvVectorizer(tmp_path / "run", pooling="weighted").fit_transform(texts)
     np.testing.assert_allclose(weighted, expected, atol=1e-6)
-    means = RsvVectorizer(tmp_path / "run").fit_transform(texts)
+    means = RsvVectorizer(tmp_path / "run", pooling="mean").fit_transform(texts)
     np.testing.assert_allclose(means[0], model[["crown", "the_king"]].mean(axis=0), atol=1e-6)
     (tmp_path / "in.txt").write_text("\n".join(texts))
     rsv_stream.encode(tmp_path / "run", tmp_path / "in.txt", tmp_path / "v.parquet")
