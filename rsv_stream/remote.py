@@ -110,7 +110,10 @@ def filesystem(url: str) -> tuple[Any, str]:
     if scheme in ("sftp", "ssh"):
         options = _ssh_options(place)
     elif is_web(place):
-        options = {"headers": {"User-Agent": user_agent()}}
+        options = {
+            "headers": {"User-Agent": user_agent()},
+            "client_kwargs": {"raise_for_status": _only_files},
+        }
     elif scheme == "hf":
         require("huggingface_hub", "remote")
     elif is_s3(place):
@@ -134,6 +137,12 @@ def filesystem(url: str) -> tuple[Any, str]:
     if is_s3(url):
         system.retries = 1
     return system, path.replace(":\0:", "::")
+
+
+async def _only_files(response: Any) -> None:
+    """fsspec fetches the end of a chain itself, and takes any status under 400 for the file."""
+    if response.status < 400 and response.status not in (200, 206):
+        raise OSError(f"HTTP status {response.status}")
 
 
 def _ssh_options(url: str) -> dict[str, Any]:

@@ -31,7 +31,7 @@ _ZIP_METHODS = {zipfile.ZIP_BZIP2: "bzip2", zipfile.ZIP_LZMA: "lzma", 93: "zstd"
 _LONGEST_TAR_HEADER = 1_000_000  # with its long names, pax records and map of holes
 _LONGEST_PACKED_INDEX = 32_000_000  # of a zip archive that is itself compressed or a member
 _BUFFER = 1 << 16
-_MEMBER_WEIGHT = 1000  # bytes, so that empty members without end meet the limit too
+_MEMBER_WEIGHT = 1000  # bytes counted for each member, so that endless empty ones meet the limit too
 
 
 def archive_kind(file: CorpusFile) -> str | None:
@@ -52,7 +52,7 @@ class _Unpacked(Stored):
 
     def _read(self, offset: int, count: int, until: int | None) -> bytes:
         """The next chunk, whatever its size."""
-        if self._fault:  # it was met first by a look at the opening
+        if self._fault:  # a generator raises only once, and `opening` may have swallowed that
             raise self._fault
         try:
             return next(self._chunks, b"")

@@ -25,7 +25,7 @@ _YIELD = 1 << 20
 
 
 def _clues() -> dict[int, list[tuple[int, int]]]:
-    """Every mark covers two bytes at an even offset. For each value of those: a mark, and its bits before."""
+    """Maps two bytes at an even offset to the marks that may cover them, and how many bits earlier."""
     clues = defaultdict(list)
     for mark in (_BLOCK, _END):
         for before in range(16):
@@ -126,7 +126,7 @@ def _block_at(window: _Window, position: int) -> tuple[Block, int] | None:
             first, is_long = list(islice(content, 4)), sum(1 for _ in content) > 0
         except (ValueError, RuntimeError, IndexError, OSError, EOFError, ArithmeticError):
             continue
-        return Block(position, _decoded(stream) if is_long else first), stop  # runs unpack to 45 MB
+        return Block(position, _decoded(stream) if is_long else first), stop  # it may unpack to 45 MB
     return None
 
 

@@ -17,19 +17,19 @@ from rsv_stream.corpus.file import CorpusFile
 Item = TypeVar("Item")
 
 _RATIO = 4  # of text to its compressed size
-_SIGHT = 256  # how far a pattern may look from the start of its match
+_LONGEST_MATCH = 256  # of a pattern that finds the start of a record
 _STEP = 1 << 18
 
 
 class _NeighboursDamage(Exception):
-    """It lies past this range's blocks, so another range counts it."""
+    """Damage in a block of the next range, which will report it."""
 
 
 def ranges(file: CorpusFile) -> list[tuple[int, int | None, int]]:
     """The start and stop of each in bits, and its stored bytes."""
     size = file.size or 0
     parts = max(-(-size * _RATIO // file.settings.shard_size), 1)
-    parts += parts % 2 if parts > 1 else 0  # cores come in pairs
+    parts += parts % 2 if parts > 1 else 0  # an even number keeps an even number of cores busy to the end
     edges = pairwise(size * part // parts for part in range(parts + 1))
     return [
         (8 * start, 8 * stop if stop < size else None, stop - start) for start, stop in edges if stop > start
@@ -71,7 +71,7 @@ def content(
             piece, is_own, fault = b"", True, damage
         edge = len(held) if edge is None and not is_own else edge
         held += piece
-        settled = max(len(held) - _SIGHT, 0) if piece else len(held)  # matches that begin before are whole
+        settled = max(len(held) - _LONGEST_MATCH, 0) if piece else len(held)  # earlier matches are whole
         begin = 0
         if not started and (
             match := _search(pattern, held, 0, settled if edge is None else min(edge, settled))

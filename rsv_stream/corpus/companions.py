@@ -95,7 +95,7 @@ def aside_among(paths: Collection[tuple[str, ...]]) -> set[tuple[str, ...]]:
 
 
 def is_aside_unlisted(path: tuple[str, ...]) -> bool:
-    """For a stream, which has no listing: the names that a release of that kind has are assumed."""
+    """For a tar archive, which has no listing. The usual neighbours of such a name are assumed."""
     name, folder = path[-1], path[-2] if len(path) > 1 else ""
     beside = ["dataset_info.json"]
     if folder.startswith("UD_"):

@@ -21,7 +21,7 @@ _SIGNATURES = {
     "xz": re.compile(rb"\xfd7zXZ\x00"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # a frame, or one to be skipped
 }
-_FEED = 1 << 17  # what is left of a feed is copied at each member's end, and a crawl has a member a page
+_FEED = 1 << 17  # small, since unused input is copied after each member, and crawls have one for each page
 _HEADER = 1 << 12  # ISA-L misreads a gzip header with optional fields that comes in two feeds
 _YIELD = 1 << 20
 _USUAL_WINDOW = 1 << 27  # no level of xz or zstd needs more

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _AHEAD = 3  # pieces that wait to be used
-_PIECE = 1 << 19  # a crawl's members are small, and each hand-over costs a turn at the GIL
-_HUNGRY, _DONE = object(), object()
+_PIECE = 1 << 19  # small pieces are joined, since each hand-over between threads waits for the GIL
+_NEEDS_INPUT, _DONE = object(), object()
 
 
 def beside(
@@ -19,7 +19,7 @@ def beside(
 
     def fed() -> Iterator[bytes]:
         for chunk in iter(inbox.get, None):
-            outbox.put(_HUNGRY)
+            outbox.put(_NEEDS_INPUT)
             yield chunk
 
     def work() -> None:
@@ -33,11 +33,11 @@ def beside(
         except BaseException as error:
             outbox.put(error)
 
-    outbox.put(_HUNGRY)
+    outbox.put(_NEEDS_INPUT)
     threading.Thread(target=work, daemon=True).start()
     try:
         while (message := outbox.get()) is not _DONE:
-            if message is _HUNGRY:
+            if message is _NEEDS_INPUT:
                 inbox.put(next(chunks, None))
             elif isinstance(message, BaseException):
                 raise message
@@ -51,7 +51,7 @@ def beside(
 
 
 def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """What came before an error is still given out."""
+    """Joins small pieces. Those before an error are yielded before it is raised."""
     held, size = list[bytes](), 0
     try:
         for piece in pieces:

@@ -15,7 +15,7 @@ from rsv_stream.remote import is_url
 CHUNK = Limits.read_bytes
 _OPENING_CHUNK = 1 << 16
 _LONGEST_OPENING = 1 << 24  # of stored bytes that may unpack to next to nothing
-_BUFFER = 1 << 13  # naming a size spares each file a system call
+_BUFFER = 1 << 13  # with the default, `open` makes one more system call for each file
 
 
 class Stored:
@@ -55,7 +55,7 @@ class Stored:
             self._file.close()
 
     def read_at(self, offset: int, count: int) -> bytes:
-        """So many bytes, or fewer where the file ends. This is no progress."""
+        """So many bytes, or fewer where the file ends. They are not reported as progress."""
         return self._read(offset, count, None)
 
     def _read(self, offset: int, count: int, until: int | None) -> bytes:

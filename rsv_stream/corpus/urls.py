@@ -1,4 +1,4 @@
-"""Lists remote files, and words what goes wrong with one. No message from here holds a credential."""
+"""Names and lists remote files, and explains their errors. No name or message holds a credential."""
 
 import glob
 import hashlib

@@ -51,6 +51,14 @@ def test_a_public_bucket_is_read_unsigned(link, monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_key_with_colons_is_read_and_a_run_under_the_prefix_is_not(s3, rsv):
+    put(f"{s3}/std::vector.txt", b"text")
+    put(f"{s3}/run/zarr.json", b"{}")
+    put(f"{s3}/run/text/c/0", bytes(100))
+    assert rsv("tokenize", s3).out == rsv("tokenize", f"{s3}/std::vector.txt").out == "text\n"
+
+
+@pytest.mark.slow
 def test_a_workers_wait_is_shown_by_the_job(finished, tmp_path, compose, client, rsv):
     with serving(
         {"/a": finished.corpus.read_bytes()}, intercept=refusing((429, {"Retry-After": "1"}))

@@ -16,7 +16,15 @@ from tests.corpus.reading import written
 from tests.faults.jobs import contents
 
 PATHS = [f"crawl-data/segments/{number}.warc.wet.gz" for number in range(24)]
-JOB = {"dim": 3, "theta": 0.5, "min_count": 1, "fold_numbers": False, "quiet": True, "limits": HASTY}
+JOB = {
+    "preset": "paper",
+    "dim": 3,
+    "theta": 0.5,
+    "min_count": 1,
+    "fold_numbers": False,
+    "quiet": True,
+    "limits": HASTY,
+}
 
 
 def wet(number):
@@ -126,7 +134,7 @@ def test_a_short_list_notices_a_changed_file(tmp_path, crawl):
     job = crawl.job | {"limits": replace(HASTY, probed_in_list=len(PATHS))}
     rsv_stream.train(None, tmp_path / "run", **job)
     crawl.files[f"/{PATHS[5]}"] = wet(99)
-    rsv_stream.train(None, tmp_path / "run", **job)
+    rsv_stream.train(None, tmp_path / "run", **job, overwrite=True)
     assert [request.path[1:] for request in crawl.gets("segments")[len(PATHS) :]] == [PATHS[5]]
 
 

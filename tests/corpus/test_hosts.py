@@ -239,7 +239,7 @@ class Hub:
     """The Hub's API and resolver for one private dataset, whose files lie on another server."""
 
     def __init__(self, cdn):
-        self.cdn, self.commits = cdn, {}
+        self.cdn, self.commits, self.gated = cdn, {}, False
 
     def push(self, files):
         self.head = f"{len(self.commits) + 1:040x}"
@@ -253,6 +253,8 @@ class Hub:
         ) != "Bearer hf_x":
             return 401, {"X-Error-Code": "RepoNotFound"}
         if found := re.fullmatch(r"/datasets/lab/texts/resolve/(\w+)/(.*)", path):
+            if self.gated:
+                return 403, {}
             body = self.commits[self.head if found[1] == "main" else found[1]][found[2]]
             return 302, {"Location": f"{self.cdn.url}/{hashlib.sha1(body).hexdigest()}?Signature=a%7Eb"}
         answer = {"id": "lab/texts", "sha": self.head}
@@ -296,5 +298,11 @@ def test_the_hub_gives_lasting_stamps_and_one_commit(pytestconfig, tmp_path, mon
                 assert json.loads(job.stdout.readline()) == stamps
                 hub.push(files | {"data/a.parquet": b"pushed meanwhile"} if last else files)
                 job.stdin.write(b"\n")
+        hub.gated, before = True, len(site.gets("resolve"))
+        command = [sys.executable, "-m", "rsv_stream", "tokenize", "hf://datasets/lab/texts"]
+        assert (
+            b"accept the dataset's terms" in subprocess.run(command, capture_output=True, timeout=300).stderr
+        )
+        assert len(site.gets("resolve")) == before + 1
     assert job.returncode == 0
     assert not any("Authorization" in each.headers for each in cdn.requests)

@@ -19,7 +19,7 @@ from tests.corpus.hosts import serving
 from tests.corpus.reading import written
 
 TEXT = b"the river runs past the old mill and the mill turns by the river\n" * 3
-SMALL = ["--dim", 2, "--min-count", 1, "--workers", 1]
+SMALL = ["--dim", 2, "--min-count", 1, "--workers", 1, "--preset", "paper"]
 
 
 def logins(site):

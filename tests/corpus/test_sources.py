@@ -77,7 +77,7 @@ def test_exports_in_the_corpus_folder_are_no_text(tmp_path, rsv):
     written(folder, "the river runs past the mill and the mill turns by the river\n", "a.txt")
     written(folder, "1 2 3\n4 5 6\n", "numbers.txt")
     clean = rsv("tokenize", folder).out
-    rsv_stream.train(folder, folder / "run", dim=3, min_count=1, quiet=True)
+    rsv_stream.train(folder, folder / "run", preset="paper", dim=3, min_count=1, quiet=True)
     formats = {"v.txt": "word2vec", "g.txt.gz": "glove", "v.bin": "word2vec-binary", "words.tsv": "vocab"}
     for name, to in (formats | {"v.npz": "npz", "v.parquet": "parquet", "board": "projector"}).items():
         assert rsv("export", folder / "run", folder / name, "--to", to).status == 0

@@ -14,7 +14,7 @@ from tests.corpus.reading import lines_of, shards_of, skipping
 LINES = [f"line {number} of the corpus" for number in range(6000)]
 BODY = "\n".join(LINES).encode()
 TEXT = b"the river runs past the old mill and the mill turns by the river "
-JOB = {"dim": 2, "min_count": 1, "workers": 1, "quiet": True}
+JOB = {"dim": 2, "min_count": 1, "workers": 1, "quiet": True, "preset": "paper", "theta": 0.5}
 
 
 @pytest.mark.parametrize("body", [BODY, gzip.compress(BODY, mtime=0)])
@@ -46,6 +46,12 @@ def test_only_the_file_is_the_corpus(rsv, status, method):
     with serving({"/a": BODY}, intercept=refusing((status, {}, b"being prepared"), method=method)) as site:
         result = rsv("tokenize", f"{site.url}/a", "--on-error", "skip")
     assert (result.status, result.out) == (2, "") and f"HTTP status {status}" in result.err
+
+
+def test_only_the_file_is_the_corpus_in_a_chain(rsv):
+    with serving({}, intercept=lambda _: (202, {}, b"being prepared")) as site:
+        result = rsv("tokenize", f"simplecache::{site.url}/a")
+    assert (result.status, result.out) == (2, "")
 
 
 def test_a_gated_file_is_told_at_once(rsv):
@@ -99,6 +105,6 @@ def test_a_url_that_is_signed_anew_is_the_same_source(tmp_path, form):
         with pytest.raises(RsvError, match="already in the run"):
             rsv_stream.update(tmp_path / "run", urls[2], quiet=True)
         assert len(site.gets()) == 1
-        site.files = dict.fromkeys(site.files, TEXT + b"has grown")
-        with pytest.raises(RsvError, match="earlier version"):
+        site.files = dict.fromkeys(site.files, b"another " + TEXT[4:])
+        with pytest.raises(RsvError, match="would drop"):
             rsv_stream.update(tmp_path / "run", urls[3], quiet=True)

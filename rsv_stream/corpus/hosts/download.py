@@ -12,7 +12,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.remote import is_s3, is_web
 
 _SMALL = 4 << 20  # a file that is kept whole
-_NEAR = 1 << 20  # a gap that is cheaper to read than a request, and how much is kept to go back to
+_NEAR = 1 << 20  # a seek of up to this distance, either way, needs no new request
 _LEAST_RANGE, _MOST_RANGE = 1 << 19, 64 << 20
 
 
@@ -21,14 +21,15 @@ class Replaced(RsvError):
 
 
 class Download:
-    """It has one connection at most. `whole` says that the file will be read from its start to its end."""
+    """Uses at most one connection. `whole` says that the file will be read from its start to its end."""
 
     def __init__(self, source: Source, whole: bool) -> None:
         self._source, self._host = source, host_of(source.url, source.access)
-        self._connection, self._position = ExitStack(), 0  # of the open reply's next byte
+        self._connection = ExitStack()
+        self._position = 0  # the offset of the open reply's next byte
         self._reply: Reply | None = None
-        self._buffer, self._start = bytearray(), 0
-        # One request mixes nothing, so it takes whichever version is there. A commit says which to ask for.
+        self._buffer, self._start = bytearray(), 0  # bytes in hand, and their offset
+        # A single request cannot mix versions, so it accepts any. The Hub is asked for the listed commit.
         self._version = source.version if not whole or hub.is_hub(source.url) else None
         self._first_of_whole, self._range = whole, _LEAST_RANGE
         self.size, self._ranges = source.size, False
@@ -63,13 +64,14 @@ class Download:
         return data
 
     def _guarded(self, action: Callable[[], object]) -> None:
-        source = self._source  # one that was there when it was listed has not simply been mistyped
+        """A missing file may be skipped only if it comes from a long list and has never been seen."""
+        source = self._source
         guarded(
             source.url, source.access, action, skippable=is_by_address(source.stamp) and self._first_of_whole
         )
 
     def _extend(self, stop: int) -> None:
-        """Add to the buffer. Each call has the whole patience, so a slow download is never given up."""
+        """Add to the buffer. Each call is retried by itself, so any progress restarts the patience."""
         try:
             reply = self._reply or self._connect(None if self.size is None else min(stop, self.size))
             data = b""

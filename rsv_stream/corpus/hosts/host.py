@@ -44,7 +44,7 @@ class Access:
 class Host:
     """One host, as this process knows it.
 
-    Hosts count by address, so a user's processes on one machine share connections and pauses through files.
+    Hosts limit each client machine, so a user's processes share connections and pauses through files.
     """
 
     def __init__(self, scheme: str, name: str, access: Access) -> None:
@@ -125,7 +125,7 @@ class Host:
             os.utime(mark, (until, max(until, mark.stat().st_mtime)))
 
     def _warn(self, message: str, pause: float) -> None:
-        """Each long wait is told once, however many tasks wait, and short ones now and then."""
+        """Warn once for each wait, however many tasks share it, and at most every few seconds."""
         now = time.monotonic()
         if now + pause > self._warned_until:
             self._warned_until = now + pause + _WARN_EVERY_SECONDS
