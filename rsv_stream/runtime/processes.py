@@ -1,5 +1,6 @@
 """`--scheduler processes`: a cluster of the job's own, whose workers share --memory."""
 
+import copy
 import logging
 import os
 import signal
@@ -23,6 +24,8 @@ from rsv_stream.runtime.memory import check_room_for_worker
 from rsv_stream.runtime.tasks import Advance, Host, Step
 from rsv_stream.settings import Settings
 
+# Dask always listens for HTTP, and this leaves it nothing to serve there.
+_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
 _starting = threading.Lock()  # or one job would take what another has just set for the user's own
 
 
@@ -59,12 +62,14 @@ class ProcessTasks(ClusterTasks):
     def _start(self, workers: int) -> Client:
         self._workers = workers
         try:
-            with _deaf_to_interrupts(), _environment_kept(self._running):
+            with _deaf_to_interrupts(), _environment_kept(self._running), dask.config.set(_NO_PAGES):
                 cluster = LocalCluster(
                     n_workers=workers,
                     threads_per_worker=1,
                     memory_limit=(self._budget - memory.CLIENT) // workers,
-                    host="127.0.0.1",  # a Dask port runs whatever code it is sent
+                    host="127.0.0.1",
+                    security=True,  # a Dask port runs any code it is sent, so only this job gets a key to it
+                    config=copy.deepcopy(dask.config.config),  # for workers that are restarted too
                     dashboard_address="127.0.0.1:0",
                     worker_dashboard_address=None,
                     scheduler_kwargs={"dashboard": False},

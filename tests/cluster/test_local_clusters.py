@@ -1,16 +1,20 @@
 """Clusters that a test or the job itself starts."""
 
+import asyncio
+import http.client
 import ipaddress
 import shutil
 import subprocess
 import sys
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import distributed
 import psutil
 import pytest
+from distributed.comm import connect
 
 import rsv_stream
 from rsv_stream import RsvError
@@ -23,7 +27,7 @@ from tests.synthetic import write_corpus
 
 
 @pytest.mark.slow
-def test_processes_listen_on_loopback_only_and_give_the_same_vectors(finished, gate, tmp_path):
+def test_processes_answer_no_other_program_and_give_the_same_vectors(finished, gate, tmp_path):
     options = flags(**gate.settings, scheduler="processes", workers=2, memory="3GB")
     command = [*RSV, "train", gate.corpus, "-o", tmp_path / "run", *options, "--quiet"]
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as job:
@@ -31,6 +35,13 @@ def test_processes_listen_on_loopback_only_and_give_the_same_vectors(finished, g
             assert job.pid not in wait_until(gate.waiting, job)
             tree = [psutil.Process(job.pid), *psutil.Process(job.pid).children(recursive=True)]
             sockets = [each for process in tree for each in process.net_connections() if not each.raddr]
+            for address in (each.laddr for each in sockets):
+                with pytest.raises(OSError):  # which a timeout is too
+                    asyncio.run(asyncio.wait_for(connect(f"tcp://{address.ip}:{address.port}"), 1))
+                with pytest.raises((OSError, http.client.HTTPException)):
+                    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                        f"http://{address.ip}:{address.port}/health", timeout=5
+                    )
         finally:
             gate.open()
         assert (job.communicate()[1], job.returncode) == ("", 0)
