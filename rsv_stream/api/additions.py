@@ -10,7 +10,7 @@ import numpy as np
 
 from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.inputs import Inputs
-from rsv_stream.corpus.sources import Source
+from rsv_stream.corpus.sources import Source, under_former_names
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import listing, warn
 from rsv_stream.method.digest import Digest, digest, joined
@@ -24,7 +24,7 @@ from rsv_stream.sparse import Array
 from rsv_stream.stages.read.bundling import bundle
 from rsv_stream.stages.read.joining import is_joined, join_texts
 from rsv_stream.stages.read.stage import read_bundles, read_inputs
-from rsv_stream.store.corpus import StoredSource, StoredText
+from rsv_stream.store.corpus import StoredCorpus, StoredSource, StoredText
 from rsv_stream.store.documents import read_documents
 from rsv_stream.store.run import Run
 
@@ -46,6 +46,15 @@ class Additions:
     @property
     def sources(self) -> list[StoredSource]:
         return _sources(self.texts)
+
+
+def as_the_run_names_them(inputs: Inputs, held: StoredCorpus | None, changed_too: bool = False) -> Inputs:
+    """Older releases gave URLs other names, under which their runs still know them."""
+    former = {source.name: source.stamp for source in (held.sources if held else ()) if source.naming == 1}
+    if not former:
+        return inputs
+    sources = under_former_names(inputs.sources, former, changed_too=changed_too)
+    return dataclasses.replace(inputs, sources=sources)
 
 
 def read_additions(job: Job, inputs: Inputs, held: list[StoredText]) -> Additions:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rsv_stream.api.additions import CHANGED, continued_sources
+from rsv_stream.api.additions import CHANGED, as_the_run_names_them, continued_sources
 from rsv_stream.corpus.inputs import Inputs, gather, names_corpus, no_text
 from rsv_stream.corpus.sources import Source
 from rsv_stream.messages import listing, warn
@@ -36,8 +36,9 @@ def job_with_text(
         restore_root(Run(run), bool(given.get("force")))
     if brings_corpus(corpus, given):
         method = inherited_settings(Run(run), given)
-        inputs = gather(corpus, method.settings, run)
-        method = method.for_reading(inputs, run_state.listed_corpus(Run(run)))
+        listed = run_state.listed_corpus(Run(run))
+        inputs = as_the_run_names_them(gather(corpus, method.settings, run), listed)
+        method = method.for_reading(inputs, listed)
     else:
         held, inputs = run_state.stored_text(Run.open(run)), None
         method = inherited_settings(Run(run), _without_reading(held, given), held)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-from rsv_stream.api.additions import Additions, read_additions
+from rsv_stream.api.additions import Additions, as_the_run_names_them, read_additions
 from rsv_stream.corpus.inputs import Inputs, gather, names_corpus, no_text
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import listing, warn
@@ -60,7 +60,9 @@ def update(
     if align := align or run_state.awaits_alignment(opened):
         refuse_unalignable(opened, method.settings)
     inputs = gather(corpus, method.settings, run) if names_corpus(corpus, method.settings) else None
-    method = method.for_reading(inputs, held) if inputs else method
+    if inputs:
+        inputs = as_the_run_names_them(inputs, held, changed_too=True)
+        method = method.for_reading(inputs, held)
     with open_job(run, method.settings, inputs.sources if inputs else ()) as job:
         held = run_state.stored_text(job.run)  # again, now that no other job can change it
         onto = partial(aligned_model, job, _sound_target(job, held)) if align else None

@@ -18,6 +18,7 @@ class StoredSource:
     sentences: int
     parsed: bool
     documents: int = 1  # version 0.2.0 recorded none, so each of its sources is one
+    naming: int = 2  # 1: up to version 0.3.0, whose names of URLs left out the query
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class StoredCorpus:
 
 
 def _text(record: Record) -> StoredText:
-    sources = [StoredSource(**source) for source in record["sources"]]
+    sources = [StoredSource(**{"naming": 1, **source}) for source in record["sources"]]
     segments = [StoredSegment(**segment) for segment in record["segments"]]
     settings = completed(record["settings"], "input")
     return StoredText(**{**record, "settings": settings, "sources": sources, "segments": segments})
