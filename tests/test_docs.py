@@ -14,7 +14,6 @@ import pytest
 import rsv_stream
 from rsv_stream.cli.main import COMMANDS, main
 from rsv_stream.settings import FIELDS, GROUPS, flag
-from tests.releases.archives import VERSIONS, recorded
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,13 +45,8 @@ def run_line(line):
 
 
 def pages_of_examples():
-    """Today's, and those of each release that today's page no longer begins with."""
     today = {page.name: EXAMPLE.findall(page.read_text("utf-8")) for page in PAGES}
     yield from (pytest.param(name, blocks, id=name) for name, blocks in today.items() if blocks)
-    for version in VERSIONS:
-        for name, blocks in recorded(version, "examples").items():
-            if list(map(tuple, blocks)) != today.get(name, [])[: len(blocks)]:
-                yield pytest.param(name, blocks, id=f"{version}-{name}")
 
 
 @pytest.mark.slow

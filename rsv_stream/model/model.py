@@ -61,8 +61,8 @@ class Model(WordVectors):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "location" in state:
             self._open(StoredModel(Run(state["location"]), state["part"], state["record"]))
-        else:  # versions 0.2.0 and 0.1.0 pickled their attributes
-            self._open(state.get("_stored") or StoredModel(state["_run"], state["_part"], state["_record"]))
+        else:  # version 0.2.0 pickled its attributes
+            self._open(state["_stored"])
 
     def _open(self, stored: StoredModel) -> None:
         self._stored = stored

@@ -11,19 +11,13 @@ _FOLDER = Path(__file__).parent
 VERSIONS = sorted(path.name.removesuffix(".tar.xz") for path in _FOLDER.glob("*.tar.xz"))
 
 
-def recorded(version, name):
-    """One of an archive's JSON files."""
-    with tarfile.open(_FOLDER / f"{version}.tar.xz") as archive:
-        return json.load(archive.extractfile(f"./{name}.json"))
-
-
 class Release:
     def __init__(self, version, folder):
         with tarfile.open(_FOLDER / f"{version}.tar.xz") as archive:
             archive.extractall(folder, filter="data")
-        self.folder, self.answers = folder, recorded(version, "answers")
-        self.interface = recorded(version, "interface")
-        self.presets = [name for name, answers in self.answers.items() if "updated" in answers]
+        self.folder, self.answers = folder, json.loads((folder / "answers.json").read_text())
+        self.grown = [name for name, answers in self.answers.items() if "updated" in answers]
+        self.presets = [name for name in self.grown if name not in ("viewed", "started")]
 
     def unpickled(self, name):
         """A model's pickle names its run, which is no longer where it was written."""

@@ -7,11 +7,18 @@ import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.store.run import Run
 from rsv_stream.transformer import RsvVectorizer
-from tests.growth.runs import QUICK
+from tests.growth.runs import QUICK, SMALL
 from tests.later_settings import add_setting
-from tests.releases.write import SMALL, TEXTS, counts_of
+from tests.releases.archives import Release
+from tests.releases.write import TEXTS, digest_of_counts
 
 GROUPS = ["input", "tokens", "method"]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """Any one will do."""
+    return Release("0.2.0", tmp_path_factory.mktemp("release"))
 
 
 def texts(run):
@@ -28,7 +35,7 @@ def test_a_released_run_answers_and_grows(release, copy, monkeypatch, group):
         release.unpickled("vectorizer").transform(TEXTS), release.answers["vectorizer"], atol=1e-6
     )
     model = rsv_stream.update(run, release.folder / "2.txt", **QUICK)
-    assert counts_of(model) == release.answers["paper"]["updated"]["counts"]
+    assert digest_of_counts(model) == release.answers["paper"]["updated"]["counts"]
 
 
 @pytest.mark.parametrize("group", GROUPS)

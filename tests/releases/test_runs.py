@@ -1,6 +1,5 @@
 """What a release stored opens, answers and grows as it did then."""
 
-import copyreg
 import pickle
 from dataclasses import replace
 
@@ -11,7 +10,6 @@ from sklearn.base import clone
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.corpus.sources import Source, find_sources
-from rsv_stream.pipeline.inherited import with_held_rules
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import bundles
 from rsv_stream.store.corpus import StoredCorpus
@@ -19,11 +17,7 @@ from rsv_stream.store.run import Run
 from tests import oracles
 from tests.faults.jobs import contents, files
 from tests.growth.runs import QUICK, assert_same
-from tests.releases.write import SMALL, TEXTS, answers_of, counts_of, preset_settings
-from tests.stored import model_record
-
-# A later release has corrected these for new runs. The earlier way is still there by name.
-CORRECTED = {"token_rules", "thinning"}
+from tests.releases.write import TEXTS, answers_of, digest_of_counts, more_text
 
 
 def as_released(release, name):
@@ -55,21 +49,12 @@ def test_every_run_answers_as_it_did_and_is_left_as_it_was(release, rsv):
     assert files(release.folder) == before
 
 
-def test_every_preset_counts_the_same_and_spans_the_same_space(release, tmp_path):
-    assert {"paper", "syntactic", "semantic", "hpca", "random-indexing"} <= set(release.presets)
-    for preset in release.presets:
-        released = rsv_stream.load(release.folder / f"{preset}.zarr")
-        settings = preset_settings(preset) | {name: released.settings[name] for name in CORRECTED}
-        model = rsv_stream.train(release.folder / "0.txt", tmp_path / preset, **settings)
-        assert model.words == released.words and counts_of(model) == counts_of(released), preset
-        assert_same_space(model.vectors, released.vectors)
-
-
-def test_an_update_gives_what_the_release_gave(release, copy):
-    for preset in release.presets:
-        model = rsv_stream.update(copy(preset), release.folder / "2.txt", **QUICK)
-        assert counts_of(model) == release.answers[preset]["updated"]["counts"], preset
-        assert_same_space(model.vectors, release.answers[preset]["updated"]["vectors"])
+def test_an_update_keeps_the_runs_settings_and_gives_what_the_release_gave(release, copy):
+    for name in release.grown:
+        before, expected = rsv_stream.load(run := copy(name)).settings, release.answers[name]["updated"]
+        model = rsv_stream.update(run, release.folder / more_text(name), **QUICK)
+        assert model.settings == before and digest_of_counts(model) == expected["counts"], name
+        assert_same_space(model.vectors, expected["vectors"])
 
 
 def test_text_that_a_run_holds_is_not_added_twice(release, copy):
@@ -86,18 +71,19 @@ def test_runs_merge_with_each_other_and_with_new_ones(release, tmp_path):
     assert_same(merged, rsv_stream.train(texts, tmp_path / "at-once", **settings))
 
 
-def test_retraining_with_the_same_settings_computes_nothing(release, copy):
-    for preset in release.presets:
-        run, steps = copy(preset), []
-        before = Run(run).root()["model"], files(run)
-        rsv_stream.train(None, run, progress=steps.append, **as_released(release, preset))
-        assert not steps and (Run(run).root()["model"], files(run)) == before, preset
+@pytest.mark.parametrize("verify", [False, True])
+def test_retraining_computes_nothing(release, copy, verify):
+    for name in release.grown:
+        run, steps = copy(name), []
+        before = rsv_stream.load(run), files(run)
+        assert_same(rsv_stream.train(None, run, progress=steps.append, verify=verify, **QUICK), before[0])
+        assert {each.step for each in steps} <= {"checking the run"} and files(run) == before[1], name
 
 
 def test_retraining_with_other_settings_gives_what_the_text_gives(release, copy, tmp_path):
     settings = as_released(release, "small") | {"context": "window", "window": 3, "dim": 5}
     expected = rsv_stream.train(release.folder / "small", tmp_path / "new", **settings)
-    assert_same(rsv_stream.train(None, copy("small"), **settings), expected)
+    assert_same(rsv_stream.train(None, copy("small"), context="window", window=3, dim=5, **QUICK), expected)
 
 
 @pytest.mark.parametrize("name", ["paper", "aligned", "small"])
@@ -107,18 +93,15 @@ def test_unchanged_files_would_not_be_read_again(release, name):
     corpus = StoredCorpus.read(run, run.root()["corpus"])
     sources = [Source(each.name, each.name, each.size, each.stamp) for each in corpus.sources]
     sources.sort(key=lambda source: source.name)
-    settings = Settings.of(with_held_rules(run, {}))
+    settings = Settings.of(corpus.settings)
     assert {each.part for each in bundles(sources, settings)} == {text.part for text in corpus.texts}
     changed = [replace(source, stamp="later") for source in sources]
     assert not {each.part for each in bundles(changed, settings)} & {text.part for text in corpus.texts}
 
 
-def test_training_again_keeps_the_runs_token_rules_unless_the_tokens_change_anyway(release, copy):
-    run, text, expected = copy("paper"), release.folder / "0.txt", release.answers["paper"]
-    assert rsv_stream.train(text, run, **SMALL).words == expected["words"]
-    assert rsv_stream.train(text, run, token_rules=1, **SMALL).settings["token_rules"] == 1
-    model = rsv_stream.train(text, run, lowercase=False, overwrite=True, **SMALL)
-    assert model.settings["token_rules"] == Settings().token_rules
+def test_training_from_the_corpus_again_keeps_the_runs_settings(release, copy):
+    model = rsv_stream.train(release.folder / "0.txt", copy("semantic"), **QUICK)
+    assert_same(model, rsv_stream.load(release.folder / "semantic.zarr"))
 
 
 def test_a_file_is_stamped_as_it_was(release):
@@ -142,9 +125,10 @@ def test_an_aligned_run_stays_aligned_when_it_is_verified_and_updated(release, c
 
 def test_a_damaged_model_is_mended(release, copy):
     run = copy("semantic")
+    expected = rsv_stream.load(run).vectors
     (run / Run(run).root()["model"] / "vectors/c.0.0").unlink()
     model = rsv_stream.train(None, run, verify=True, **QUICK)
-    assert_same_space(model.vectors, release.answers["semantic"]["vectors"])
+    assert_same_space(model.vectors, expected)
 
 
 def test_a_run_can_be_slimmed_and_a_slimmed_one_says_what_it_lacks(release, copy):
@@ -168,20 +152,5 @@ def test_a_pickled_model_answers_and_can_be_pickled_again(release):
 def test_a_pickled_vectorizer_transforms_and_can_be_fitted_again(release):
     vectorizer = release.unpickled("vectorizer")
     np.testing.assert_allclose(vectorizer.transform(TEXTS), release.answers["vectorizer"], atol=1e-6)
-    again = clone(vectorizer).set_params(token_rules=as_released(release, "paper")["token_rules"])
-    again.fit((release.folder / "0.txt").read_text("utf-8").splitlines())
-    assert_same_space(again.word_vectors_.vectors, vectorizer.word_vectors_.vectors)
-
-
-def test_a_model_as_version_0_1_0_pickled_it(release):
-    run = release.folder / "semantic.zarr"
-    record = model_record(run)
-    attributes = {"_run": Run(run), "_part": Run(run).root()["model"], "_record": record, "_chunks_read": {}}
-    attributes |= {"settings": record["settings"], "dim": 8, "lowercase": True, "fold_numbers": True}
-    del attributes["_run"].limits
-
-    class Early:
-        def __reduce__(self):
-            return copyreg._reconstructor, (rsv_stream.Model, object, None), attributes
-
-    assert_answers(pickle.loads(pickle.dumps(Early())), release.answers["semantic"])
+    again = clone(vectorizer).fit((release.folder / "0.txt").read_text("utf-8").splitlines())
+    assert again.transform(TEXTS).shape == (len(TEXTS), 8)

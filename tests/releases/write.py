@@ -3,12 +3,13 @@
     python -m tests.releases.write COMMIT
 
 This runs the code of that commit on made-up text, and writes tests/releases/VERSION.tar.xz.
+Release 0.2.0, the first with stored format 1, is commit cae19b1, and 0.3.0 is a4fb2ab.
 """
 
+import hashlib
 import json
 import os
 import pickle
-import re
 import shutil
 import subprocess
 import sys
@@ -16,15 +17,13 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.releases.interface import interface
-from tests.synthetic import write_corpus, write_pairs
+from tests.synthetic import sentences, write_corpus, write_pairs
 
 # A run records the paths of its files, so these are the same whoever writes the archive.
 HOME = Path("/tmp/rsv-release")
 SMALL = {"dim": 8, "quiet": True, "workers": 1}
 WORDS = ["wa", "Wb", "1984", "it’s", "ﬁne"]
 TEXTS = ["Wa wb wc. Wd 1984 qzx!", "", "It’s ﬁne, wa."]
-EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def write_inputs():
@@ -35,6 +34,15 @@ def write_inputs():
     for seed in range(70):  # so many small files share their segments
         write_corpus(HOME / "small" / f"{seed:02}.txt", 10 + seed, 6, 60)
     write_pairs(HOME / "pairs.tsv")
+    for seed in (0, 2):
+        rows = (
+            {"body": " ".join(words), "year": 1900 + n % 50}
+            for n, words in enumerate(sentences(seed, 300, 60))
+        )
+        (HOME / f"{seed}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (HOME / "phrases.txt").write_text("wa wb\nwc wa\n")
+    words = {word for sentence in sentences(0, 40, 60) for word in sentence}
+    (HOME / "words.txt").write_text("\n".join([*sorted(words), "wa_wb"]))
 
 
 def preset_settings(preset):
@@ -47,7 +55,7 @@ def write_runs():
     import rsv_stream
     from rsv_stream.settings import PRESETS
 
-    for preset in PRESETS:
+    for preset in ("paper", "semantic", "best") if "best" in PRESETS else PRESETS:  # few, to stay small
         rsv_stream.train(HOME / "0.txt", HOME / f"{preset}.zarr", **preset_settings(preset))
     rsv_stream.train(HOME / "1.txt", HOME / "other.zarr", **SMALL)
     rsv_stream.train(HOME / "small", HOME / "small.zarr", **SMALL)
@@ -55,13 +63,19 @@ def write_runs():
         shutil.copytree(HOME / "paper.zarr", HOME / f"{name}.zarr")
     rsv_stream.update(HOME / "aligned.zarr", HOME / "1.txt", align=True, quiet=True)
     rsv_stream.slim(HOME / "slimmed.zarr")
+    if "best" in PRESETS:  # from 0.3.0 on
+        best = preset_settings("best") | {"subwords": None}
+        view = {"fields": "year", "where": "year>=1910", "dedupe": True, "text_field": "body"}
+        lists = {"phrases": HOME / "phrases.txt", "vocabulary": HOME / "words.txt"}
+        rsv_stream.train(HOME / "0.jsonl", HOME / "viewed.zarr", **best, **view, **lists)
+        rsv_stream.train(HOME / "1.txt", HOME / "started.zarr", **best, start_from=HOME / "best.zarr")
 
 
 def answers_of(model):
     known = [word for word in WORDS if word in model]
     return {
         "words": model.words,
-        "vectors": model.vectors.tolist(),
+        "vectors": hashlib.sha256(model.vectors.tobytes()).hexdigest(),
         "lookup": model.lookup([*WORDS, "waz"]).tolist(),
         "neighbors": {word: model.most_similar(word, topn=3) for word in known},
         "embedded": model.embed("wzz", "wa wzz wb wc. wd wzz we").tolist(),
@@ -74,6 +88,18 @@ def counts_of(model):
         return Path(folder, "counts.tsv").read_text("utf-8")
 
 
+def digest_of_counts(model):
+    return hashlib.sha256(counts_of(model).encode()).hexdigest()
+
+
+def rounded(vectors):
+    return vectors.astype(float).round(6).tolist()
+
+
+def more_text(name):
+    return "2.jsonl" if name == "viewed" else "2.txt"
+
+
 def write_answers():
     """Also what each run becomes when it is updated, since a later release must count as this one does."""
     import rsv_stream
@@ -81,11 +107,12 @@ def write_answers():
     from rsv_stream.transformer import RsvVectorizer
 
     answers = {run.stem: answers_of(rsv_stream.load(run)) for run in sorted(HOME.glob("*.zarr"))}
-    for preset in PRESETS:
+    for name in answers.keys() & {*PRESETS, "viewed", "started"}:
         with tempfile.TemporaryDirectory() as folder:
-            run = shutil.copytree(HOME / f"{preset}.zarr", Path(folder, "run"))
-            model = rsv_stream.update(run, HOME / "2.txt", quiet=True)
-            answers[preset]["updated"] = {"counts": counts_of(model), "vectors": model.vectors.tolist()}
+            run = shutil.copytree(HOME / f"{name}.zarr", Path(folder, "run"))
+            reading = {"text_field": "body"} if name == "viewed" else {}
+            model = rsv_stream.update(run, HOME / more_text(name), quiet=True, **reading)
+            answers[name]["updated"] = {"counts": digest_of_counts(model), "vectors": rounded(model.vectors)}
     tailored = rsv_stream.tailor(
         HOME / "paper.zarr", HOME / "pairs.tsv", HOME / "tailored", rank=3, quiet=True
     )
@@ -97,25 +124,13 @@ def write_answers():
     (HOME / "answers.json").write_text(json.dumps(answers))
 
 
-def write_examples():
-    pages = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
-    examples = {page.name: EXAMPLE.findall(page.read_text("utf-8")) for page in pages}
-    (HOME / "examples.json").write_text(
-        json.dumps({name: found for name, found in examples.items() if found})
-    )
-
-
-def write_interface():
-    (HOME / "interface.json").write_text(json.dumps(interface()))
-
-
 def write_archive():
     """Runs in the release's checkout."""
     from rsv_stream import __version__
 
     HOME.mkdir()
     try:
-        for write in (write_inputs, write_runs, write_answers, write_examples, write_interface):
+        for write in (write_inputs, write_runs, write_answers):
             write()
         with tarfile.open(Path(__file__).with_name(f"{__version__}.tar.xz"), "w:xz") as archive:
             archive.add(HOME, ".")
