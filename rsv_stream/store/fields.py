@@ -1,5 +1,6 @@
 """The values of documents' fields: which are numbers, codes or dates, and which of them a corpus has."""
 
+import difflib
 import math
 import re
 from collections import Counter
@@ -152,7 +153,8 @@ class Column:
         if cause:
             raise RsvError(
                 f"cannot compare the values of {self.name}: {cause}. "
-                "Write them as plain numbers, or as dates such as 2019-03-15"
+                "Write them as plain numbers or as dates such as 2019-03-15, or pick them with = and a list "
+                "or a pattern such as 1990-*"
             )
 
     def check_order(self) -> None:
@@ -233,11 +235,16 @@ class FieldRanges:
 
     def need(self, name: str) -> FieldRange:
         if name not in self.fields:
-            raise RsvError(
-                f"no document has the field {name!r}. The fields are: {', '.join(sorted(self.fields))}. "
-                f"To keep a column of CSV or JSON files, train with --fields {name}. "
+            folded = {each.casefold(): each for each in self.fields}
+            close = difflib.get_close_matches(name.casefold(), folded, 1, 0.75)
+            advice = (
+                f"Did you mean {folded[close[0]]}?"
+                if close
+                else f"To keep a column of CSV or JSON files, train with --fields {name}. "
                 "To add a table with a row for each file: rsv train -o RUN --metadata TABLE"
             )
+            listed = ", ".join(sorted(self.fields))
+            raise RsvError(f"no document has the field {name!r}. The fields are: {listed}. {advice}")
         return self.fields[name]
 
 

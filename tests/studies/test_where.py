@@ -136,7 +136,7 @@ def test_what_is_no_condition_is_refused(run, text):
 
 
 def test_a_wrong_choice_is_told_what_there_is(run):
-    with pytest.raises(RsvError, match=r"'yaer'.*amount, decade, file"):
+    with pytest.raises(RsvError, match=r"'yaer'.*amount, decade, file.*Did you mean year"):
         Study(run, where="yaer!=1")
     with pytest.raises(RsvError, match="party is Democratic, Left, United, Whig"):
         Study(run, where="party=Tory")
