@@ -43,6 +43,14 @@ _SHORTEST_TOKEN = 16  # a name of this length without a password is taken for a 
 _unwanted: ContextVar[threading.Event] = ContextVar("unwanted")
 
 
+class StatusError(OSError):
+    """The server has answered with something else than the file."""
+
+    def __init__(self, response: Any) -> None:
+        super().__init__(f"HTTP status {response.status}")
+        self.status, self.headers = response.status, response.headers
+
+
 def is_url(location: str) -> bool:
     return re.match(r"([a-z][a-z0-9+]+::)*[a-z][a-z0-9+]+://", location) is not None
 
@@ -142,7 +150,7 @@ def filesystem(url: str) -> tuple[Any, str]:
 async def _only_files(response: Any) -> None:
     """fsspec fetches the end of a chain itself, and takes any status under 400 for the file."""
     if response.status < 400 and response.status not in (200, 206):
-        raise OSError(f"HTTP status {response.status}")
+        raise StatusError(response)
 
 
 def _ssh_options(url: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rsv_stream.corpus.hosts import hub, web
 from rsv_stream.corpus.hosts.host import Access, host_of
 from rsv_stream.errors import RsvError
 from rsv_stream.remote import (
+    StatusError,
     asked_pause,
     chain,
     explained,
@@ -89,7 +90,8 @@ def guarded(url: str, access: Access, action: Callable[[], Result], *, skippable
         return host_of(url, access).retry(action, signed=_shown(url) != url)
     except (RsvError, CancelledError):
         raise
-    except Exception as error:  # every file system has errors of its own
+    except Exception as failure:  # every file system has errors of its own
+        error = failure.__cause__ if isinstance(failure.__cause__, StatusError) else failure  # in a chain
         if isinstance(error, FileNotFoundError) or http_status(error) in (404, 410):
             private = ", or log in with HF_TOKEN" if hub.is_hub(url) else ""
             kind = BadInput if skippable else RsvError

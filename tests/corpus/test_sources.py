@@ -6,9 +6,10 @@ import fsspec
 import pytest
 
 import rsv_stream
-from rsv_stream.corpus.sources import find_sources
+from rsv_stream.corpus.sources import find_sources, under_former_names
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
+from tests.corpus.hosts import serving
 from tests.corpus.reading import lines_of, written
 
 COMPANIONS = [
@@ -146,6 +147,17 @@ def test_folders_and_globs_of_any_fsspec_store(tail):
     assert [s.name for s in sources] == ["memory://sources-test/a.txt", "memory://sources-test/sub/b.txt"]
     assert len(skipped) == 2
     assert lines_of(f"memory://sources-test{tail}", shard_size=2) == ["one", "two"]
+
+
+def test_urls_get_the_names_that_0_3_0_stored():
+    with serving({}, intercept=lambda request: (200, {"ETag": request.path}, b"text")) as site:
+        sources, _ = find(*(site.url + path for path in ["/get?f=b", "/get?f=a", "/v1/@me/a", "/get?f=c"]))
+    held = {f"{site.url}/get": "4-/get?f=a", f"{site.url}/get (2)": "4-/get?f=b", "http://me/a": "4-before"}
+    first, second, changed = held
+    names = [source.name for source in under_former_names(sources, held)]
+    assert names == [second, first, sources[2].name, sources[3].name]
+    names = [source.name for source in under_former_names(sources, held, changed_too=True)]
+    assert names == [second, first, changed, sources[3].name]
 
 
 def test_a_glob_that_repeats_its_folders_name():

@@ -51,7 +51,7 @@ def test_only_the_file_is_the_corpus(rsv, status, method):
 def test_only_the_file_is_the_corpus_in_a_chain(rsv):
     with serving({}, intercept=lambda _: (202, {}, b"being prepared")) as site:
         result = rsv("tokenize", f"simplecache::{site.url}/a")
-    assert (result.status, result.out) == (2, "")
+    assert (result.status, result.out) == (2, "") and "HTTP status 202" in result.err
 
 
 def test_a_gated_file_is_told_at_once(rsv):

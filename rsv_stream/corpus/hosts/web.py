@@ -20,7 +20,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from rsv_stream.corpus.hosts.host import Host
 from rsv_stream.corpus.hosts.reply import Changed, Reply
-from rsv_stream.remote import is_web, user_agent
+from rsv_stream.remote import StatusError, is_web, user_agent
 
 _PIECE = 1 << 16  # what a broken connection can lose
 _REDIRECTS = 10
@@ -28,14 +28,6 @@ _VERSION_HEADERS = ("ETag", "Content-MD5", "Digest", "Last-Modified")
 _REFUSALS_OF_HEAD = (400, 403, 405, 501)  # a signed URL is good for GET alone
 
 _tls = functools.cache(ssl.create_default_context)  # loading the authorities takes longer than a request
-
-
-class StatusError(OSError):
-    """The server has answered with something else than the file."""
-
-    def __init__(self, response: Any) -> None:
-        super().__init__(f"HTTP status {response.status}")
-        self.status, self.headers = response.status, response.headers
 
 
 def _login(url: SplitResult) -> str | None:
