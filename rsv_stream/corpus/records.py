@@ -1,7 +1,7 @@
 """Cuts text between records: a file into shards, and a shard into blocks.
 
-A format says where records start with a pattern that takes the one byte before a start and looks at most
-`_SIGHT` bytes around it. It must serve LF, CRLF and CR alike, since shards are cut in the stored bytes.
+A format gives a pattern that matches the one byte before a record's start, and looks at most `_SIGHT` bytes
+around it. The pattern must handle LF, CRLF and CR alike, since shards are cut in the stored bytes.
 """
 
 import codecs
@@ -29,7 +29,7 @@ class Layout(NamedTuple):
 
     record: str  # what messages call the text between two starts
     start: re.Pattern[bytes]
-    better_start: re.Pattern[bytes] | None = None  # some of the starts, taken where one is near
+    better_start: re.Pattern[bytes] | None = None  # preferred starts, used where one is near
     limit: int = MAX_RECORD
 
 
@@ -96,11 +96,11 @@ def _block_end(layout: Layout, data: bytes, reach: int) -> int | None:
 
 
 def _whole_records(chunks: Iterator[bytes], layout: Layout, reach: int) -> Iterator[bytes | int]:
-    """Runs of whole records. In place of a record past the limit come -1, at once, and then its lines."""
-    held: list[bytes] = []  # the record in hand, all but its `tail`
+    """Runs of whole records. A record past the limit yields -1, and then counts of its lines."""
+    held: list[bytes] = []  # the unfinished record, without its `tail`
     tail, skipping = b"", False
     for chunk in chunks:
-        # So far into a chunk, no start depends on the tail: that spares copying the two together.
+        # A start this far into a chunk cannot depend on the tail, so the two need not be joined.
         if not skipping and (end := _block_end(layout, chunk, reach)) and end > reach:
             held, data = [*held, tail], chunk
         else:

@@ -11,7 +11,7 @@ TAG = re.compile(rb"""<(?!unk>|num>)(/?)([A-Za-z_][\w.:-]*+)((?:\s(?:"[^"]*+"|[^
 MARKUP = re.compile(rb"(?:%b\s*+)++|<(?:!--|\?\w|!DOCTYPE).*" % TAG.pattern)
 _XML_COMMENT = re.compile(rb"^<!--[^\t]{0,2000}?-->", re.MULTILINE)
 _ANNOTATED = re.compile(rb"\S++(?: \S++){0,3}+ *+\t\S*+ *+(?:\t|$)")
-_VERTICAL_TAG = re.compile(rb"^<(?:(?:s|sentence|p|paragraph)[ >]|g ?/>)", re.MULTILINE)
+_VERTICAL_TAG = re.compile(rb"\n<(?:(?:s|sentence|p|paragraph)(?: [^<\n]*)?|g ?/)>[ \t]*\n")
 _PAGE_OR_TREC = re.compile(rb"^<(?:(?i:!doctype html|html)|DOCNO>|TEXT>)", re.MULTILINE)
 _LONGEST_WORD = 40  # bytes
 _SENTENCE_END = re.compile(r"[.!?。।؟…\"”»)]+")
@@ -33,13 +33,14 @@ def _first_lines(head: bytes) -> list[bytes]:
     return [line.strip() for line in text.split(b"\n", _SAMPLE_LINES)[:-1]]
 
 
-def opens_with_markup(head: bytes) -> bool:
-    return bool(MARKUP.fullmatch(head.lstrip().partition(b"\n")[0]))
+def has_markup_lines(head: bytes) -> bool:
+    """Whether the first line is markup, or a later one opens a sentence or a paragraph."""
+    return bool(MARKUP.fullmatch(head.lstrip().partition(b"\n")[0]) or _VERTICAL_TAG.search(head))
 
 
 def is_vertical(head: bytes, suffix: str) -> bool:
     """Whether tags stand on lines of their own, and nearly every other line is one token."""
-    if not opens_with_markup(head):
+    if not has_markup_lines(head):
         return False
     if suffix in (".vrt", ".vert", ".vertical"):
         return True
@@ -52,7 +53,7 @@ def is_vertical(head: bytes, suffix: str) -> bool:
     bare = sum(len(row) <= _LONGEST_WORD and len(row.split()) == 1 for row in plain)
     # One word a line could also be titles, or wrapped Chinese.
     is_plainly_vertical = (
-        annotated > bare or _VERTICAL_TAG.search(head) or (bare >= 20 and b"\n\n" not in head)
+        annotated > bare or _VERTICAL_TAG.search(b"\n" + head) or (bare >= 20 and b"\n\n" not in head)
     )
     return bool(is_plainly_vertical) and annotated + bare > 0.75 * len(rows)
 

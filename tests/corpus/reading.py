@@ -6,6 +6,8 @@ import json
 import lzma
 import re
 import sys
+import tempfile
+from pathlib import Path
 
 import rsv_stream
 from rsv_stream.corpus.batches import Parsed, ReadReport
@@ -75,3 +77,14 @@ def sentences(path, **options):
     """What `rsv_stream.tokenize` gives, as lines in their own case."""
     options = {"lowercase": False, "fold_numbers": False} | options
     return [" ".join(tokens) for tokens in rsv_stream.tokenize(path, **options)]
+
+
+def lines(path, **options):
+    """The text as a reader gives it: split only at white space and line ends."""
+    return sentences(path, split="spaces", **options)
+
+
+def split(text, **options):
+    """The sentences of a text, as `rsv_stream.tokenize` gives them."""
+    with tempfile.TemporaryDirectory() as folder:
+        return sentences(written(Path(folder), text), **{"format": "text"} | options)

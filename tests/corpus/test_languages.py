@@ -3,18 +3,18 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.batches import Documents, ReadReport, Text
-from rsv_stream.errors import RsvError
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import Settings
-from tests.corpus.encoded import VERBATIM, checked_segments, cut, printed, prose
+from tests.corpus.encoded import checked_segments, cut, printed, prose
+from tests.corpus.reading import split
 
 
 @pytest.mark.parametrize(
@@ -51,21 +51,20 @@ from tests.corpus.encoded import VERBATIM, checked_segments, cut, printed, prose
     ],
 )
 def test_tokens_and_sentences(language, text, sentences):
-    assert prose(text, replace(VERBATIM, language=language)) == sentences
-    assert printed([Text(text.encode(), language=language)]) == sentences
+    assert split(text, language=language) == sentences
 
 
 def test_an_ordinal_is_a_number():
-    assert prose("am 4. Mai oder 24.12. abends", Settings(language="de")) == [
+    assert split("am 4. Mai oder 24.12. abends", language="de", lowercase=True, fold_numbers=True) == [
         "am <num> mai oder <num> abends"
     ]
     assert "4." in WordVectors(["<num>"], np.eye(1), language="de")
 
 
-@pytest.mark.parametrize("tokenised", [False, True])
-def test_turkish_case(tokenised):
-    text = Text("IŞIK Irmak İyi I\u0307yi I\u0302ma".encode(), tokenised)
-    assert printed([text], Settings(language="tr")) == ["ışık ırmak iyi iyi îma"]
+@pytest.mark.parametrize("format", ["text", "tokens"])
+def test_turkish_case(format):
+    text = "IŞIK Irmak İyi I\u0307yi I\u0302ma"
+    assert split(text, format=format, language="tr", lowercase=True) == ["ışık ırmak iyi iyi îma"]
     assert WordVectors(["irmak", "ırmak"], np.eye(2), language="tr").find("Irmak") == 1
 
 

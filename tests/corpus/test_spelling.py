@@ -9,16 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rsv_stream
-from rsv_stream.corpus.batches import Text
-from rsv_stream.corpus.normalise import Spelling
-from rsv_stream.corpus.respelling import respell
-from rsv_stream.corpus.tokens.variants import respelt
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.model.vectors import WordVectors
-from rsv_stream.native.intrinsics import padded
-from rsv_stream.settings import Settings
 from rsv_stream.transformer import RsvVectorizer
-from tests.corpus.encoded import printed, prose
+from tests.corpus.reading import split
 
 WORDS = [
     ("O’Brien", "o'brien"),
@@ -28,6 +22,8 @@ WORDS = [
     ("Oʻzbek", "oʻzbek"),
     ("eﬃcient", "efficient"),
     ("ﬆraﬀe", "straffe"),
+    ("Waſſer", "wasser"),
+    ("foꝛ", "for"),
     ("Ĳssel", "ijssel"),
     ("ﺳﻼﻡ", "سلام"),
     ("İSTANBUL", "istanbul"),
@@ -59,7 +55,7 @@ WORDS = [
 @pytest.mark.parametrize(("written", "counted"), WORDS)
 def test_text_and_queries_get_the_same_form(written, counted, form):
     written = unicodedata.normalize(form, written)
-    assert prose(f"({written}),", Settings()) == [f"( {counted} ) ,"]
+    assert split(f"({written}),", lowercase=True, fold_numbers=True) == [f"( {counted} ) ,"]
     assert WordVectors(["other", counted], np.eye(2)).find(written) == 1
 
 
@@ -73,17 +69,18 @@ def test_text_and_queries_get_the_same_form(written, counted, form):
     ],
 )
 def test_either_spelling_is_split_alike(text, tokens):
-    assert prose(text) == [tokens]
+    assert split(text) == [tokens]
 
 
-@given(st.lists(st.text('aя\u0301ѝ’ʼ´ﬁ٣٫5"הל😀' + "x" * 5, min_size=1, max_size=70), max_size=20))
-def test_the_kernels_pass_over_no_line_that_would_change(lines):
-    text = "\n".join(["", *lines, ""])
-    assert respelt(padded(text.encode()), 3).tobytes().decode() == respell(text, 3)
+@given(st.lists(st.text("aяſﬁѐ٣" + "x" * 5, max_size=70), min_size=1, max_size=20))
+def test_no_word_is_passed_over_wherever_it_lies(words):
+    words = [f"a{word}" for word in words]
+    plain = str.maketrans({"ſ": "s", "ﬁ": "fi", "ѐ": "е", "٣": "3"})
+    assert split(" ".join(words)) == [" ".join(words).translate(plain)]
 
 
 def test_tokenised_text_keeps_its_spelling_and_its_words_are_found():
-    assert printed([Text("Don’t ۲۵ İyi".encode(), True)], Settings()) == ["don’t ۲۵ iyi"]
+    assert split("Don’t ۲۵ İyi", format="tokens", lowercase=True, fold_numbers=True) == ["don’t ۲۵ iyi"]
     assert WordVectors(["<num>", "don’t", "۲۵"], np.eye(3)).lookup(["DON’T", "۲۵"]).tolist() == [
         [0, 1, 0],
         [0, 0, 1],
@@ -91,13 +88,17 @@ def test_tokenised_text_keeps_its_spelling_and_its_words_are_found():
 
 
 def test_another_tokenisers_words_are_respelt():
-    assert prose("Don’t ﬁnd ۲۵", Settings(tokenizer="shlex:split")) == ["don't find <num>"]
+    assert split("Don’t ﬁnd ۲۵", tokenizer="shlex:split", lowercase=True, fold_numbers=True) == [
+        "don't find <num>"
+    ]
 
 
 def test_the_first_rules_respell_nothing():
     text = 'İyi didn’t ﬁnd де́рево ۲۵ דו"ח'
-    assert prose(text, Settings(token_rules=1)) == ['i\u0307yi did n’t ﬁnd де́рево ۲۵ דו " ח']
-    assert Spelling(token_rules=1).of_word("İﬁ’۲") == "i\u0307ﬁ’۲"
+    assert split(text, token_rules=1, lowercase=True, fold_numbers=True) == [
+        'i\u0307yi did n’t ﬁnd де́рево ۲۵ דו " ח'
+    ]
+    assert WordVectors(["i\u0307ﬁ’۲"], np.eye(1), token_rules=1).find("İﬁ’۲") == 0
 
 
 def test_vectors_pickled_without_token_rules_keep_the_first():
@@ -108,7 +109,7 @@ def test_vectors_pickled_without_token_rules_keep_the_first():
 
 
 TEXTS = [f"{a} ﬁndſ {b} near {c}." for a in ("Jo", "Al", "Ed") for b in ("tea", "jam") for c in ("us", "it")]
-SMALL = {"dim": 2, "min_count": 1, "workers": 1}
+SMALL = {"preset": "paper", "dim": 2, "min_count": 1, "workers": 1}
 
 
 @pytest.mark.slow

@@ -23,7 +23,7 @@ from rsv_stream.corpus.token_rows import (
     MOST_COLUMNS,
     TAG,
     cells_of,
-    opens_with_markup,
+    has_markup_lines,
     sample_sentences,
     word_column,
 )
@@ -47,7 +47,7 @@ class ConllReader(RecordReader):
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
         self._column = _column(file)
-        self._is_vertical = opens_with_markup(file.head)
+        self._is_vertical = has_markup_lines(file.head)
         # Where documents nest, the outer ones count. A root without attributes is no document.
         tags = [(name.lower(), rest) for closes, name, rest in TAG.findall(file.head) if not closes]
         tags = sorted((tag for tag in tags if tag[0] in _DOCUMENT_TAGS), key=lambda tag: b"=" not in tag[1])

@@ -38,7 +38,7 @@ class ConlluReader(RecordReader):
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Parsed]:
         if _COLUMNS.match(file.head):
-            if start:  # the first shard speaks for the file
+            if start:  # only the first shard reports it
                 return
             raise BadInput(f"{file.name} is CoNLL-U Plus with columns of its own: convert it to CoNLL-U")
         start, stop = records.align(file, self.layout, start, stop)

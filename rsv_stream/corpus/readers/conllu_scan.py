@@ -82,7 +82,7 @@ def _link(heads: NDArray[np.int32]) -> int:
             fault = max(fault, NO_HEADS if head == _ABSENT else BAD_HEAD)
     for first in range(1, 1 if fault else len(heads) + 1):
         word = first
-        while word and not seen[word]:  # each word is climbed through once
+        while word and not seen[word]:  # follows heads to the root; no word is visited twice
             seen[word], word = first, heads[word - 1]
         if word and seen[word] == first:
             fault = CYCLE
@@ -93,7 +93,7 @@ def _link(heads: NDArray[np.int32]) -> int:
 
 @inline_kernel
 def _kind_of_line(data: Bytes, starts: Integers, columns: int, expected: int) -> tuple[int, bool]:
-    """The fault of a line that is no comment, and whether it is a word: no range and no empty node."""
+    """A line's fault, if any, and whether it is a word and not a range or an empty node."""
     if columns < _FEWEST_COLUMNS:
         return COLUMNS, False
     start, stop = _column(data, starts, _ID)

@@ -1,4 +1,4 @@
-"""Files that are a row of `<DOC>` elements with no root, and so no XML."""
+"""Reads a series of `<DOC>` elements. They have no root, so an XML parser would refuse them."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -24,13 +24,13 @@ def can_enter_anywhere(file: CorpusFile) -> bool:
 
 
 def place_of(page: bytes | bytearray) -> str:
-    """Words for a page in a message. Its title can be searched for, whatever the compression."""
+    """Names a page in a message by its title, which a user can search for."""
     title = re.search(rb"<title>([^<]{1,255})<", page[:1000])
     return f'page "{title[1].decode(errors="replace")}"' if title else "a page without a title"
 
 
 def _until_next_page(file: CorpusFile, start: int) -> Iterator[bytes]:
-    """The next shard's XML before its first page, in whose place comes a footer."""
+    """The next shard's XML up to its first page, followed by a footer."""
     held = b""
     for chunk in file.content(start):
         held += chunk

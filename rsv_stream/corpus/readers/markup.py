@@ -31,7 +31,7 @@ _PIECE = re.compile(r".{1,100000}\S*+", re.DOTALL)  # a long paragraph is not sp
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.:-]+)""")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';]+)""", re.IGNORECASE)
 _WIDER_CODECS = {"gbk": "gb18030", "euc_jp": "euc_jis_2004", "iso2022_jp": "iso2022_jp_ext"}  # as in browsers
-_JOIN = "\0"  # stands where the white space on both sides is to go; no parsed text holds it
+_JOIN = "\0"  # marks a break inside a word; parsed text never holds NUL
 _AROUND_JOIN = re.compile("[-¬\u00ad]? ?\0 ?")
 
 
@@ -46,7 +46,7 @@ class _RunningText:
         self._paragraph = io.StringIO()
         self._open: list[str] = []
         self._hidden_from = 0  # the depth of the element whose content is left out, if there is one
-        self._field: str | None = None  # to which the text in hand belongs
+        self._field: str | None = None  # the field whose element is open
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self.events += 1

@@ -55,7 +55,7 @@ class TextReader(RecordReader):
     def _batches(
         self, file: CorpusFile, layout: records.Layout, start: int, stop: int | None
     ) -> Iterator[Text]:
-        waiting: list[bytes] = []  # blocks whose line goes on into text not yet seen
+        waiting: list[bytes] = []  # blocks that end inside a line, kept until the next text is known
         settings = file.settings
         if file.has_bzip2_ranges and (settings.unwrap or settings.document == "paragraph"):
             layout = layout._replace(better_start=_PARAGRAPH_START)  # no shard can look into the one before
@@ -94,7 +94,7 @@ class TokensReader(TextReader):
 
 
 def text_before(data: bytes, rest: bytes, tokenised: bool) -> Text:
-    """A batch that was cut off before `rest`."""
+    """A batch of `data`. If its last line goes on in `rest`, the batch carries the start of that."""
     following = b"" if _ends_line(data) else rest[:FOLLOWING].decode(errors="ignore").encode()
     return Text(data, tokenised, following)
 

@@ -117,7 +117,7 @@ def _tree(data: Bytes, at: int, out: Bytes, size: int) -> tuple[bool, int, int]:
 
 @kernel
 def _leaves(data: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int, int, int]:
-    """Write a line for each tree, up to a fault. Returns it, its place, and where to read and write on."""
+    """Write a line for each tree, up to a fault. Returns the fault, its offset and both positions."""
     record_size = size  # a bracket too many closes a tree early, so what it gave so far is taken back
     while at < len(data):
         if _is_blank(data[at]):

@@ -51,11 +51,11 @@ class _Buffer:
         self._fault: BadInput | None = None
 
     def holds(self, size: int) -> bool:
-        """Read on to this size, if the content reaches it."""
+        """Read until the buffer has `size` bytes. Returns False if the content ends first."""
         try:
             while len(self.data) < size and (chunk := next(self._chunks, None)) is not None:
                 self.data += chunk
-        except BadInput as fault:  # kept until the records before it are used
+        except BadInput as fault:  # raised later, after the records before it
             self._fault = fault
         return len(self.data) >= size
 

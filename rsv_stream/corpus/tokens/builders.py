@@ -1,4 +1,4 @@
-"""A segment in the making, for each kind of batch."""
+"""Builds a segment of token ids from batches of prose, tokenised text or trees."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ from rsv_stream.settings import Settings
 
 Kind = TypeVar("Kind", Text, Parsed)
 
-_BYTES_PER_TYPE = 24  # so that a table of long strings is full too
-_BYTES_PER_TOKEN = 6  # so that prose with much punctuation and few blanks is too
+_BYTES_PER_TYPE = 24  # long strings fill a segment by their bytes, before their number does
+_BYTES_PER_TOKEN = 6  # estimates the tokens of prose, which is split only at the end
 _FIELDS_OVERHEAD = 40  # the bytes that Python adds to the fields of a document
 _MAX_NAMES = 1 << 16
 _UNSPACED_SHARE = 0.2
@@ -47,7 +47,7 @@ class SegmentBuilder(ABC, Generic[Kind]):
         self._field_bytes = 0
 
     def fill(self, first: Kind, rest: Iterator[Kind]) -> Segment:
-        """Take batches until there are enough."""
+        """Add batches until the segment is full."""
         for batch in chain([first], rest):
             self._take(batch)
             if self._is_full():

@@ -1,4 +1,4 @@
-"""`Spelling` for a whole table of strings: ASCII in kernels, the other lines through Python in one go."""
+"""Normalises a table of tokens as `Spelling` does: ASCII ones in kernels, the others in Python."""
 
 from collections.abc import Callable
 
@@ -71,7 +71,7 @@ def rewrite_non_ascii(lines: Bytes, rewrite: Callable[[str], str]) -> Bytes:
 
 @subroutine
 def _next_non_ascii_line(lines: Bytes, start: int) -> tuple[int, int]:
-    """Its start and its end after the LF; both the end of the text if there is none."""
+    """The next line that is not ASCII, with its LF. If there is none, both ends are the text's end."""
     while start < len(lines) and not bytes_between(lines, start, 128, 255):
         start += 64
     start += lowest_bit(bytes_between(lines, min(start, len(lines)), 128, 255))

@@ -32,35 +32,37 @@ Words = NDArray[np.int64]
 Item = TypeVar("Item", bound=np.generic)
 
 _INLINE = 11
-_LONG = 127 << 56  # in place of a short string's length
+_LONG = 127 << 56  # marks a long string, where a short one has its length
 _ID = (1 << 32) - 1
 _NEVER = 1 << 62  # an offset that no text reaches
-_WINDOW = 1024  # bytes whose slots are all requested from memory before the first is looked at
-_END, _KEY, _TAG, _SLOT, _FIELDS = range(5)  # what is noted about each string of a window
+_WINDOW = 1024  # bytes of text whose table slots are prefetched together
+_END, _KEY, _TAG, _SLOT, _FIELDS = range(5)  # the values kept for each string of a window
 
 
 class Interner:
     """Turns text into ids, numbered from 1 in order of appearance. A line end becomes `BOUNDARY`."""
 
     def __init__(self, strings: int = 0) -> None:
-        """Start with room for about so many distinct strings."""
-        self.strings = 1  # with the empty one
+        """`strings` is the expected number of distinct strings."""
+        self.strings = 1  # id 0 is the empty string
         self.tokens = 0
         self._ids = np.empty(0, np.uint32)
         self._text = room(1)
         self._text[0] = LF
         self._used = 1
         self._slots = _empty_slots(2 * strings)
-        self._seed = int.from_bytes(os.urandom(8), signed=True)  # so no text can be made to collide
+        self._seed = int.from_bytes(
+            os.urandom(8), signed=True
+        )  # random, so that no text can force collisions
 
     @property
     def ids(self) -> Ids:
-        """Those of everything added so far."""
+        """The ids of all the text added so far."""
         return self._ids[: self.tokens]
 
     @property
     def text(self) -> Bytes:
-        """String i on line i."""
+        """The distinct strings, with string i on line i."""
         return self._text[: self._used]
 
     def add(self, data: bytes | Bytes, lines: Sequence[int] | NDArray[np.integer] = ()) -> Words:

@@ -74,7 +74,7 @@ def _breaks(before: int, after: int) -> bool:
 def _split(
     chunks: Bytes, table: Bytes, shapes: Bytes, visible: Bytes, places: Words, lines: Bytes, entries: Words
 ) -> tuple[int, int, int]:
-    entries[0] = 1  # a line end is the one token 0
+    entries[0] = 1  # chunk 0 is a line end: one token, `BOUNDARY`
     start = first = 1
     used = unspaced = characters = 0
     for chunk in range(1, len(entries)):
@@ -141,7 +141,7 @@ def _unspaced_letters(shapes: Bytes, count: int) -> int:
 
 @kernel
 def _bound(chunks: Ids, entries: Words) -> int:
-    """Room for each chunk's tokens and a boundary."""
+    """An upper bound on the output: each chunk's tokens and one boundary."""
     total = len(chunks)
     for index in range(len(chunks)):
         total += entries[chunks[index]] & _SIZE
@@ -163,13 +163,13 @@ def _expand(chunks: Ids, entries: Words, places: Words, tokens: Ids) -> int:
 def _expand_range(
     chunks: Ids, start: int, stop: int, entries: Words, tokens: Ids, size: int, before: int
 ) -> tuple[int, int]:
-    """Returns the tokens in use, and the last chunk's entry."""
+    """Returns the number of tokens written, and the last chunk's entry."""
     for index in range(start, stop):
         entry = entries[chunks[np.uint64(index)]]
         tokens[np.uint64(size)] = BOUNDARY
         size += _breaks(before, entry)
         first, number = entry >> _FIRST_SHIFT, entry & _SIZE
-        for offset in range(_USUAL):  # written in any case, to spare a branch
+        for offset in range(_USUAL):  # always written, which avoids a branch
             tokens[np.uint64(size) + np.uint64(offset)] = first + offset
         if number > _USUAL:
             for offset in range(_USUAL, number):

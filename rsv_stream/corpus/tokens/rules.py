@@ -66,7 +66,7 @@ def token_end(shapes: Bytes, start: int) -> int:
 
 @subroutine
 def emoticon_end(shapes: Bytes, start: int) -> int:
-    """`start` if there is none."""
+    """Where the emoticon at `start` ends, or `start` if there is none."""
     mouth: int = start + 1 + (byte_at(shapes, start + 1) == _HYPHEN)
     if has(shapes, start, IS_EYES) and has(shapes, mouth, IS_MOUTH) and byte_at(shapes, mouth + 1) == SPACE:
         return mouth + 1
@@ -94,7 +94,7 @@ def _punctuation_end(shapes: Bytes, start: int) -> int:
 
 @subroutine
 def _is_clitic(shapes: Bytes, apostrophe: int) -> bool:
-    """Not a quoted letter, as in 's'."""
+    """Whether a clitic such as 's or 'll starts here. A quoted letter is none."""
     end = apostrophe + 2 + has(shapes, apostrophe + 2, IS_ALNUM)
     if has(shapes, end, IS_ALNUM) or not listed(shapes, apostrophe, end, CLITIC):
         return False
@@ -103,7 +103,7 @@ def _is_clitic(shapes: Bytes, apostrophe: int) -> bool:
 
 @subroutine
 def _is_elided(shapes: Bytes, start: int, end: int) -> bool:
-    """As in l'eau, but not n't or the c's."""
+    """Whether the word is an elided form, as l' is in l'eau. The n of n't is not."""
     return (
         listed(shapes, start, end + 1, ELISION)
         and has(shapes, end + 1, IS_LETTER)
@@ -162,7 +162,7 @@ def _number_end(shapes: Bytes, start: int) -> int:
 
 @subroutine
 def _telephone_end(shapes: Bytes, start: int, end: int) -> int:
-    """555-0123 or 212-555-0123. Other hyphens between numbers mark ranges."""
+    """Matches a phone number such as 212-555-0123. Other hyphens between numbers mark ranges."""
     if end != start + 3 or skip(shapes, start, IS_DIGIT) != end or byte_at(shapes, end) != _HYPHEN:
         return start
     if skip(shapes, end + 1, IS_DIGIT) == end + 4 and byte_at(shapes, end + 4) == _HYPHEN:

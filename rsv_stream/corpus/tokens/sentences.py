@@ -20,9 +20,10 @@ from rsv_stream.corpus.tokens.shapes import (
 from rsv_stream.native.intrinsics import Bytes, byte_at
 from rsv_stream.native.jit import subroutine
 
-# How surely the text before ends a sentence. `CERTAIN` needs no space; it is also the sum that makes a break.
+# A sentence ends where the two scores add up to `CERTAIN`. An end that is `CERTAIN` needs no space after it.
+# How surely the text before a space ends a sentence:
 NO_END, _ABBREVIATED, _LIKELY, _FIRM, CERTAIN = range(5)
-# How surely the text after starts one.
+# How surely the text after it starts one:
 _NO_START, _LOWER_CASE, _OTHER, _COMMON_START = range(4)
 
 _SHORT_WORD = 3  # may be an abbreviation that the lexicon lacks

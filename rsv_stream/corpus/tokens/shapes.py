@@ -17,9 +17,9 @@ from rsv_stream.native.jit import kernel, subroutine
 
 LOWER, UPPER, CASELESS, UNSPACED, DIGIT = range(128, 133)
 SYMBOL, FLAG, OPENING_QUOTE, ELLIPSIS, STOP, WIDE_STOP, WORD_INTERNAL, LINE_BREAK = range(133, 141)
-_MARK, _JOINER, _INVISIBLE = range(141, 144)  # these have no place of their own among the shapes
+_MARK, _JOINER, _INVISIBLE = range(141, 144)  # never written: they attach to a character or are dropped
 _UNKNOWN = 0
-_FIRST_PLAIN, _LAST_PLAIN = b"!~"  # these and all between are their own shapes
+_FIRST_PLAIN, _LAST_PLAIN = b"!~"  # printable ASCII, which is its own shape
 _SPACES = packed(" " * 8)
 _ZERO_WIDTH_JOINER = 0x200D
 
@@ -48,7 +48,7 @@ _BY_CATEGORY = {
 }  # fmt: skip
 _UNSPACED_SCRIPT = re.compile("CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR")
 
-# What the rules ask about a shape.
+# Bit flags for the traits of a shape.
 IS_LOWER, IS_UPPER, IS_LETTER, IS_DIGIT, IS_STOP, IS_CLOSER, IS_OPENER, IS_PAUSE = (1 << i for i in range(8))
 IS_REPEATED, IN_NUMBER, IN_WORD, IN_MAILBOX, IN_HOST, IN_URL, IS_EYES, IS_MOUTH = (
     1 << i for i in range(8, 16)

@@ -57,7 +57,7 @@ def next_blank(data: Bytes, index: int) -> int:
 
 @subroutine
 def copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
-    """Copy `source[start:stop]` and say where it ends. May spoil the next 16 bytes of the target."""
+    """Copy `source[start:stop]` and say where it ends. May overwrite 16 bytes past that."""
     put_word(target, at, word_at(source, start))
     put_word(target, at + 8, word_at(source, start + 8))
     offset = 16

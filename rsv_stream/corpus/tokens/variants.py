@@ -17,7 +17,10 @@ _QUOTE, _HEBREW_LEAD, _FIRST_LEAD = ord('"'), 0xD7, 0xC2
 
 
 def respelt(chunks: Bytes, token_rules: int) -> Bytes:
-    picked, spans = room(len(chunks)), np.empty(len(chunks), np.int64)  # a line has two edges and three bytes
+    picked, spans = (
+        room(len(chunks)),
+        np.empty(len(chunks), np.int64),
+    )  # two offsets for each line of 3+ bytes
     size, edges = _pick(chunks, _candidates(), picked, spans)
     if not size:
         return chunks
@@ -37,7 +40,7 @@ def _candidates() -> Bytes:
 
 @subroutine
 def _next_candidate(chunks: Bytes, index: int, candidates: Bytes) -> int:
-    """Where it starts, or the end of the text."""
+    """The offset of the next character that may be respelt, or the end of the text."""
     while index < len(chunks):
         leads = bytes_between(chunks, index, _FIRST_LEAD, 0xFF)
         while leads and index + lowest_bit(leads) < len(chunks):
@@ -53,7 +56,7 @@ def _next_candidate(chunks: Bytes, index: int, candidates: Bytes) -> int:
 
 @kernel
 def _pick(chunks: Bytes, candidates: Bytes, picked: Bytes, spans: Words) -> tuple[int, int]:
-    """Copy the lines with a candidate, and note their edges. Returns the bytes and the edges written."""
+    """Copy the lines with a candidate, and their offsets. Returns how many bytes and offsets."""
     start, size, edges = _next_candidate(chunks, 0, candidates), 0, 0
     while start < len(chunks):
         stop = next_between(chunks, start, LF, LF) + 1

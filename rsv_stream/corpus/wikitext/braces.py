@@ -33,7 +33,7 @@ _VARIANT_END = byte_set(b";}\0")
 
 @kernel
 def _replace(out: Bytes, start: int, stop: int, patterns: Patterns, spare: Bytes) -> int:
-    """Put what it shows in place of the template `out[start:stop]`, which lacks its closing braces."""
+    """Replace the template `out[start:stop]`, which lacks its closing braces, with its text."""
     size = show(out[start + 2 : stop], patterns, spare[: max(len(spare) - start, 0)])
     if not size:
         return put(out, start, HOLE)
@@ -101,7 +101,7 @@ def _after_code(text: Bytes, start: int) -> int:
 
 @kernel
 def _ends_variant(text: Bytes, semicolon: int, stop: int) -> bool:
-    """Not the semicolon of an entity, nor one inside the variant's own text."""
+    """Whether this semicolon ends a variant, and is not part of an entity or of the variant's text."""
     name = semicolon
     while _IN_ENTITY[text[name - 1]]:
         name -= 1

@@ -1,4 +1,4 @@
-"""The last pass: entities, magic words, white space, and the notes that earlier passes left."""
+"""The last pass: entities, magic words, white space, and the markers that earlier passes left."""
 
 from html.entities import html5
 
@@ -98,7 +98,7 @@ def _drop_magic_word(text: Bytes, i: int, out: Bytes, at: int) -> tuple[int, int
 
 @kernel
 def _open_parenthesis(text: Bytes, i: int, out: Bytes, at: int) -> tuple[int, int]:
-    """Dropped pronunciations would leave "Paris ()" and "Plato (; 428 BC)"."""
+    """Tidy the brackets that a dropped template leaves, as in "Paris ()" and "Plato (; 428 BC)"."""
     stop = skip(text, i + 1, _LEFTOVERS)
     for j in range(i + 1, stop):
         if text[j] == HOLE:

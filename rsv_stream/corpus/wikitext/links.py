@@ -109,7 +109,7 @@ def _is_address(text: Bytes, i: int) -> bool:
 
 @kernel
 def _open(text: Bytes, i: int, out: Bytes, at: int, namespaces: Numbers) -> tuple[int, int, int]:
-    """Pass the opener at `i`. It is written out as it stands, in case it is never closed."""
+    """Push the opening bracket at `i`, and copy it to the output in case it is never closed."""
     if text[i + 1] == ord("[") and not _is_address(text, i + 2):
         start = skip(text, i + 2, BLANK)
         stop = seek(text, start, _TARGET_END)

@@ -1,4 +1,4 @@
-"""What the passes share.
+"""Helpers and conventions for the passes that strip wikitext.
 
 A pass reads one page from `text` up to `END`, writes it to `out` followed by `END`, and returns the length
 written. Every look ahead stops at `END`, so none can leave the page. What a pass drops it has often written
@@ -17,7 +17,7 @@ from rsv_stream.native.jit import inline_kernel, kernel
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
-# XML cannot hold these control characters, which leaves them free for notes from one pass to the next.
+# XML cannot hold these control characters, so the passes use them as markers for each other.
 END = 0
 HOLE = 1  # something was dropped: the words on either side stay apart
 SEAM = 2  # markup was removed: the letters on either side join, but make no new markup

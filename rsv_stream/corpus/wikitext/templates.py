@@ -115,7 +115,7 @@ def _argument(call: Bytes, bar: int, name: Bytes) -> tuple[int, int]:
 
 @kernel
 def _choice(call: Bytes, bar: int, pattern: Bytes, i: int) -> tuple[int, int]:
-    """The first value that is there, among the arguments that the braces at `pattern[i]` name."""
+    """The value of the first given argument among those that the braces at `pattern[i]` list."""
     start = stop = ZERO
     while start == stop and pattern[i] != ord("}"):
         end = seek(pattern, i + 1, _CHOICE_END)
@@ -129,7 +129,7 @@ def _choice(call: Bytes, bar: int, pattern: Bytes, i: int) -> tuple[int, int]:
 
 @kernel
 def _put_value(call: Bytes, start: int, stop: int, out: Bytes, at: int) -> int:
-    """An `=` is shielded, or a template around this one would take it for the end of an argument's name."""
+    """Copy an argument's value. Its `=` is escaped, or an outer template would read a name before it."""
     for i in range(start, min(stop, start + len(out) - at)):
         out[at + i - start] = _EQUALS if call[i] == ord("=") else call[i]
     return at + stop - start

@@ -1,4 +1,4 @@
-"""What a dump does not say about its wiki: what its templates show, and its other names for categories."""
+"""Facts that a dump lacks: the text of its wiki's templates, and other names for categories."""
 
 import functools
 import tomllib

@@ -32,6 +32,10 @@ def test_only_the_tokens_are_read(tmp_path, lines, columns):
     assert sentences(path) == sentences(path, shard_size=20) == sentences(path, format="conll") == RIGHT
 
 
+def test_a_piece_that_opens_inside_a_sentence(tmp_path):
+    assert sentences(written(tmp_path, vertical(TOKENS.removeprefix("<s>|")))) == RIGHT
+
+
 def test_named_columns(tmp_path):
     rows = "<!-- #vrt positional-attributes: lemma word lex/ -->\n<sentence>\nbe\tis\t|\n</sentence>\n"
     path = written(tmp_path, rows)
