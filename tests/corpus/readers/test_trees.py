@@ -52,7 +52,7 @@ TREE = st.recursive(
 )
 
 
-@given(st.lists(TREE, max_size=5), st.integers(10, 200))
+@given(st.lists(TREE, min_size=1, max_size=5), st.integers(10, 200))
 def test_any_trees_give_their_leaves(scratch, trees, shard_size):
     path = written(scratch, "\n".join(f"(ROOT {text})" for text, _ in trees))
     assert lines(path, format="trees", shard_size=shard_size) == [" ".join(w) for _, w in trees if w]

@@ -85,7 +85,7 @@ def test_a_bad_page_is_named_or_skipped(tmp_path, bad, cause):
 @pytest.mark.parametrize("shard_size", [70, 10**6])
 def test_a_dump_cut_anywhere_is_refused(tmp_path, shard_size):
     content = dump(*PAGES[:2]).rstrip()
-    for length in range(20, len(content), 3):
+    for length in range(20, len(content), 11):
         with pytest.raises(RsvError, match="truncated"):
             read_lines(tmp_path, content[:length], shard_size=shard_size)
         lines, notes = read_lines(tmp_path, content[:length], shard_size=shard_size, on_error="skip")

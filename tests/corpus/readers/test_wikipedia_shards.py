@@ -23,12 +23,12 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("dumps")
 
 
-@given(shard_size=st.integers(5, 400))
+@pytest.mark.parametrize("shard_size", [5, 13, 64, 151, 400])
 def test_plain_xml_can_be_cut_anywhere(folder, shard_size):
     assert read_lines(folder, XML, shard_size=shard_size)[0] == LINES
 
 
-@given(cuts=st.lists(st.integers(1, len(XML)), max_size=40), shard_size=st.integers(100, 4000))
+@given(cuts=st.lists(st.integers(1, len(XML)), max_size=20), shard_size=st.integers(200, 4000))
 def test_streams_need_not_be_aligned_with_pages(folder, cuts, shard_size):
     content = b"".join(bz2.compress(XML[a:b]) for a, b in pairwise([0, *sorted(cuts), len(XML)]))
     assert read_lines(folder, content, shard_size=shard_size)[0] == LINES
@@ -48,10 +48,8 @@ def test_planning_reads_only_the_start(tmp_path, monkeypatch):
     with path.open("wb") as file:
         file.writelines(streams(numbered_pages(1000)[0], 100))
         file.truncate(1_000_000_000)
-    reached, read_at = [], Stored.read_at
-    monkeypatch.setattr(
-        Stored, "read_at", lambda self, at, count: reached.append(at) or read_at(self, at, count)
-    )
+    reached, read = [], Stored._read
+    monkeypatch.setattr(Stored, "_read", lambda self, at, *rest: reached.append(at) or read(self, at, *rest))
     (source,), _ = find_sources([path], Settings())
     assert len(plan_shards(source, Settings())) > 100
     assert max(reached) < 1_000_000

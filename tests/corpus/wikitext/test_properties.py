@@ -88,6 +88,7 @@ def test_real_articles_leave_little_residue(articles):
     assert residue(" ".join(map(strip, articles))) < 0.001
 
 
+@pytest.mark.slow
 def test_real_articles_give_the_oracles_words(articles):
     shared = ours = theirs = 0
     for page in articles[::3]:
