@@ -127,7 +127,7 @@ def delimiter_of(lines: Sequence[str], delimiters: str = DELIMITERS, share: floa
     """
     if lines and (named := SEP_LINE.fullmatch(lines[0])):
         return named[1]
-    merits = {}
+    merits: dict[str, tuple[int, bool]] = {}
     for mark in delimiters:
         widths = Counter(width for line in lines if mark in line and (width := len(split(line, mark))) > 1)
         if mark == "\t" and 2 * widths.total() > len(lines):  # the other marks may be words

@@ -22,6 +22,7 @@ def trained(rsv, tmp_path):
             lines += [f"very adj{kind}x{number} mark{kind}"] * random.integers(1, 4)
     (tmp_path / "corpus").write_text("\n".join(lines))
     options = ("--format", "tokens", "--min-count", 1, "--context", "window", "--window", 2, "--dim", 14)
+    options += ("--preset", "paper")
     assert rsv("train", tmp_path / "corpus", "-o", tmp_path / "run", *options).status == 0
     return tmp_path / "run", lines
 

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
 from rsv_stream.corpus.file import CorpusFile
-from rsv_stream.corpus.readers.base import Document, Reader
+from rsv_stream.corpus.items import batches_of
+from rsv_stream.corpus.readers.base import Document, Item, Reader
 from rsv_stream.corpus.readers.fields import FILE_FIELD, MAX_VALUES, Records, column_number, no_such_field
 from rsv_stream.corpus.streams import ChunkStream
 
@@ -21,6 +22,7 @@ FAILURES = pa.ArrowException, OSError, UnicodeDecodeError
 MAX_ROWS = 1024  # that become Python objects at once
 MAX_UNPACKED = 2 * MAX_RECORD  # bytes that a few rows may take in memory
 _SLICE_BYTES = 16_000_000
+_SMALLEST_BATCH = 32_000  # bytes; less text is gathered with more
 _VALUE_BYTES = MAX_UNPACKED // MAX_VALUES  # of a Python object, apart from its text
 _FILE_MARK = b"ARROW1"
 _FRAME_MARKS = 0xFD2FB528, 0x184D2204  # Zstandard and LZ4
@@ -30,7 +32,7 @@ class ArrowReader(Reader):
     binary = True
     options = ("text_field", "fields")
 
-    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[str | Document]:
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Item]:
         stream, numbers = _Messages(file), count(1)
         is_file = file.opening.startswith(_FILE_MARK)  # a stream between a mark and an index
         if is_file:
@@ -114,35 +116,51 @@ class Rows:
     def needs(self, path: str) -> bool:
         return any(f"{path}.".startswith(f"{each}.") or each.startswith(f"{path}.") for each in self._paths)
 
-    def documents(self, batch: Any, bad_record: Callable[[str], None]) -> Iterator[str | Document]:
+    def documents(self, batch: Any, bad_record: Callable[[str], None]) -> Iterator[Item]:
         batch = batch.select([index for index, name in enumerate(batch.schema.names) if self.needs(name)])
         for start in range(0, len(batch), MAX_ROWS):
-            for row in self._rows(batch.slice(start, MAX_ROWS), bad_record):
-                try:
-                    yield _decoded(row) if self._is_plain else self._records.document(row)
-                except UnicodeDecodeError:
-                    bad_record("a text is not UTF-8, as the format requires; check --text-field")
-                except ValueError as error:
-                    bad_record(str(error))
+            for rows in self._slices(batch.slice(start, MAX_ROWS), bad_record):
+                if self._is_plain and _is_sound_text(rows[self._text]):
+                    yield from batches_of(rows[self._text].cast(pa.large_binary()).to_pylist())
+                else:
+                    yield from self._one_by_one(rows, bad_record)
 
-    def _rows(self, rows: Any, bad_record: Callable[[str], None]) -> Iterator[Any]:
-        """As Python objects, a few megabytes at a time: many rows may share one long value."""
+    def _slices(self, rows: Any, bad_record: Callable[[str], None]) -> Iterator[Any]:
+        """A few megabytes at a time: many rows may share one long value."""
         size = sum(map(_python_size, rows.columns))
-        check_unpacked(self._file, self._unpacked + size - _VALUE_BYTES * len(rows) * rows.num_columns)
+        unpacked = self._unpacked + size - _VALUE_BYTES * len(rows) * rows.num_columns
+        check_unpacked(self._file, unpacked)
         if size > _SLICE_BYTES and len(rows) > 1:
             for half in rows.slice(0, len(rows) // 2), rows.slice(len(rows) // 2):
-                yield from self._rows(half, bad_record)
+                yield from self._slices(half, bad_record)
             return
-        self._unpacked += size - _VALUE_BYTES * len(rows) * rows.num_columns
+        self._unpacked = unpacked
         if size > MAX_UNPACKED:
             bad_record(f"a row is past the limit of {MAX_RECORD // 10**6} MB or {MAX_VALUES:,} values")
-        elif self._is_plain:
-            yield from rows[self._text].cast(pa.large_binary()).to_pylist()
         else:
-            for row in rows.to_pylist():
+            yield rows
+
+    def _one_by_one(self, rows: Any, bad_record: Callable[[str], None]) -> Iterator[str | Document]:
+        for row in (rows[self._text].cast(pa.large_binary()) if self._is_plain else rows).to_pylist():
+            try:
                 for name in self._times:
                     row[name] = row[name] and _iso(row[name])
-                yield row
+                yield _decoded(row) if self._is_plain else self._records.document(row)
+            except UnicodeDecodeError:
+                bad_record("a text is not UTF-8, as the format requires; check --text-field")
+            except ValueError as error:
+                bad_record(str(error))
+
+
+def _is_sound_text(texts: Any) -> bool:
+    """Whether these can be a batch as they are, without being decoded one by one."""
+    if texts.null_count or not _SMALLEST_BATCH < texts.nbytes < _SLICE_BYTES:
+        return False
+    try:
+        texts.cast(pa.large_string()).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _iso(time: datetime.datetime) -> str:

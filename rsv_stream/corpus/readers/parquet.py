@@ -13,7 +13,7 @@ from pyarrow import parquet
 from rsv_stream.corpus.faults import BadInput
 from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.arrow import FAILURES, MAX_ROWS, MAX_UNPACKED, Rows, check_unpacked, paths_of
-from rsv_stream.corpus.readers.base import Document, Reader, Span
+from rsv_stream.corpus.readers.base import Item, Reader, Span
 from rsv_stream.corpus.stored import CHUNK
 from rsv_stream.corpus.streams import is_direct, random_access
 
@@ -41,7 +41,7 @@ class ParquetReader(Reader):
             spans.append(Span(start, stop, stored[stop] - stored[start]))
         return spans or super().plan(file)
 
-    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[str | Document]:
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Item]:
         with _opened(file) as (table, rows, handle):
             # The file's columns are the schema's leaves, in order, whatever a list calls its element.
             paths = (path for field in table.schema_arrow for path in paths_of(field.name, field.type))
@@ -108,7 +108,7 @@ def _batches(table: Any, coded: Any, columns: list[int], group: int, size: int, 
     rows = min(max(count * CHUNK // max(size, 1), 1), MAX_ROWS)
     values = 1 + items // count  # in a row
     longest = max(size, 1)  # no value is longer than its group
-    if MAX_UNPACKED // (longest * values) < max(rows // 8, 1):  # too few rows to be quick, so look
+    if MAX_UNPACKED // (longest * values) < max(rows // 16, 1):  # too few rows to be quick, so look
         with suppress(*FAILURES, StopIteration):  # some encodings cannot be read so
             first = next(coded.reader.iter_batches(1, [group], column_indices=columns, use_threads=False))
             longest = max(1, *map(_longest_in_dictionary, first.columns))
