@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -28,13 +28,14 @@ _COMPRESSED = r"(\.(gz|bz2|xz|zstd?))?$"
 _TABLE = re.compile(r"(\.(csv|tsv|tab)|/metadata\.txt)" + _COMPRESSED, re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar)" + _COMPRESSED, re.IGNORECASE)
 _IN_ARCHIVE = re.compile(r"(.*?\.(zip|tgz|tar(\.\w+)?))/", re.IGNORECASE)
+_QUERY_LABEL = re.compile(r" \(query \w+\)")  # in the name of a URL that has a query
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 _FEW_TABLES = 8  # among more, only those with "meta" in their names are looked into
 _LARGEST_UNASKED = 16_000_000  # bytes of a table that is looked into
 _LONGEST_ROW = 400  # bytes; a longer one holds a text
 
 
-def rows_of_files(location: str, files: Sequence[str], preferred: Collection[str] = ()) -> Rows:
+def rows_of_files(location: str, files: Sequence[str], preferred: Container[str] = ()) -> Rows:
     """Match the table's rows to these files. A name that fits several may mean the `preferred` one."""
     table, index = redact(location), _FileIndex(files)
     key = _file_column(tables.read_lines(location)[1], index) or "file"
@@ -72,11 +73,16 @@ def files_in(owners: Owners, documents: Documents) -> set[str]:
     return {file_of(source, orjson.loads(line)) for source, line in pairs}
 
 
+def source_among(names: Container[str], file: str) -> str:
+    """The file itself or the archive that holds it, whichever is among the names; or else the empty name."""
+    while file and file not in names:
+        file = file.rpartition("/")[0]
+    return file
+
+
 def row_of(rows: Rows, file: str) -> dict[str, str] | None:
     """A member of an archive has its own row, or else that of the archive."""
-    while file and file not in rows:
-        file = file.rpartition("/")[0]
-    return rows.get(file)
+    return rows.get(source_among(rows, file))
 
 
 def warn_of_files_without_row(rows: Rows, files: Iterable[str]) -> None:
@@ -102,7 +108,7 @@ def without_tables(sources: list[Source], settings: Settings) -> list[Source]:
         sources = [source for source in sources if not _is_same(source, table)]
         if not sources:
             raise RsvError(f"{table.name} is the table of --metadata: name the files that it is about too")
-    candidates = [source for source in sources if _TABLE.search(source.name)]
+    candidates = [source for source in sources if _TABLE.search(source.path)]
     if len(candidates) > min(_FEW_TABLES, len(sources) - 1):
         candidates = [each for each in candidates if "meta" in each.name.rpartition("/")[2].lower()]
     candidates = [each for each in candidates[:_FEW_TABLES] if 0 < (each.size or 0) <= _LARGEST_UNASKED]
@@ -136,8 +142,8 @@ def _offer(table: str, flag: str) -> str:
 
 def _is_same(source: Source, table: Source) -> bool:
     """Whether the source is this table, or the workbook beside it from which the table was saved."""
-    stem, _, suffix = source.name.rpartition(".")
-    if suffix in ("xlsx", "xls", "ods") and stem == table.name.rpartition(".")[0]:
+    stem, _, suffix = source.path.rpartition(".")
+    if suffix in ("xlsx", "xls", "ods") and stem == table.path.rpartition(".")[0]:
         return True
     if is_url(source.url) or is_url(table.url):
         return source.name == table.name
@@ -206,7 +212,7 @@ class _FileIndex:
         files = list(files)
         self._archives = {found[1] for file in files if (found := _IN_ARCHIVE.match(file))}
         for file in dict.fromkeys([*files, *sorted(self._archives)]):
-            parts = _parts(unquote(file) if is_url(file) else file) or [file]
+            parts = _parts(unquote(_QUERY_LABEL.sub("", file)) if is_url(file) else file) or [file]
             for form in {each.casefold() for each in (parts[-1], *_short_forms(parts[-1]))}:
                 self._by_name[form].append((file, parts))
 
@@ -231,15 +237,14 @@ class _FileIndex:
         best = max(fits.values(), default=None)
         return [file for file, fit in fits.items() if fit == best]
 
-    def match(self, table: str, names: list[tuple[int, str]], preferred: Collection[str]) -> dict[int, str]:
+    def match(self, table: str, names: list[tuple[int, str]], preferred: Container[str]) -> dict[int, str]:
         """The file of each line. Beside `old/a.txt`, the name `a.txt` means the other file of that name."""
         lines: dict[str, int] = {}
-        among: Rows = {name: {} for name in preferred}
         for line, name in sorted(names, key=lambda each: -len(_parts(each[1]))):
             files = self.files_named(name)
             files = [file for file in files if file not in lines] or files[:1]
             if len(files) > 1:
-                files = [file for file in files if row_of(among, file) is not None] or files
+                files = [file for file in files if source_among(preferred, file)] or files
             if len(files) > 1:
                 raise RsvError(
                     f"{table}, line {line}: {name!r} may mean {listing(files)}. "

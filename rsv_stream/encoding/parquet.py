@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from rsv_stream.corpus.items import as_text
+from rsv_stream.corpus.metadata import source_among
 from rsv_stream.errors import RsvError
 from rsv_stream.method.scaling import to_length
 from rsv_stream.model.documents import Sums, completed
@@ -79,9 +80,7 @@ def without_local_folders(names: Sequence[str]) -> Callable[[str], str]:
     short = {as_text(name): as_text("/".join(parts[start:])) for name, parts in paths.items()}
 
     def shortened(name: str) -> str:
-        source = name
-        while source and source not in short:
-            source = source.rpartition("/")[0]
+        source = source_among(short, name)
         return short[source] + name[len(source) :] if source else name
 
     return shortened

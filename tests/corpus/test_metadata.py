@@ -156,3 +156,21 @@ def test_the_run_keeps_its_rows_and_update_adds_more(rsv, speeches, table, tmp_p
     result = rsv("update", run, new, "--metadata", write_table(tmp_path / "new.csv", [(new.name, "Tory")]))
     assert result.status == 0 and "warning" not in result.err
     assert speakers(rsv, run, "Tory") == ["brown", "dénis", "evans"]
+
+
+def test_the_rows_outlive_a_moved_archive_and_damage(rsv, speeches, table, tmp_path):
+    run, moved = tmp_path / "run", tmp_path / "moved.zip"
+    rsv(
+        "train",
+        archive := shutil.make_archive(speeches, "zip", speeches),
+        "-o",
+        run,
+        "--metadata",
+        table,
+        *QUICK,
+    )
+    assert rsv("train", shutil.move(archive, moved), "-o", run).status == 0
+    for chunk in run.glob("text-*/*/*/fields/c*"):
+        shutil.rmtree(chunk) if chunk.is_dir() else chunk.unlink()
+    assert "reading that text again" in rsv("train", moved, "-o", run, "--verify").err
+    assert speakers(rsv, run, "Tory") == ["brown", "dénis"]

@@ -129,5 +129,5 @@ def test_text_is_split_as_a_tokenised_corpus_was(texts, tmp_path):
         np.testing.assert_allclose(model.embed("end.", shown), model["end."], atol=1e-4)
     with pytest.raises(RsvError, match="does not occur"):
         model.embed("end.", text, format="text")
-    features = RsvVectorizer(tmp_path / "run").fit_transform(["end."])
+    features = RsvVectorizer(tmp_path / "run", pooling="mean").fit_transform(["end."])
     np.testing.assert_allclose(features[0], model["end."], atol=1e-6)

@@ -12,7 +12,15 @@ from functools import partial
 
 from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.inputs import Inputs
-from rsv_stream.corpus.metadata import NONE, Rows, file_of, row_of, rows_of_files, warn_of_files_without_row
+from rsv_stream.corpus.metadata import (
+    NONE,
+    Rows,
+    file_of,
+    row_of,
+    rows_of_files,
+    source_among,
+    warn_of_files_without_row,
+)
 from rsv_stream.corpus.reading import Progress, read_segments
 from rsv_stream.messages import warn
 from rsv_stream.runtime import memory
@@ -21,6 +29,7 @@ from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read.bundling import Bundle, Work, bundles, map_shards
 from rsv_stream.stages.read.segments import store_segments, summarise
+from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment, StoredText
 from rsv_stream.store.documents import read_documents
 from rsv_stream.store.run import Record, Run
@@ -97,10 +106,10 @@ def with_metadata(
     if table == NONE or not (table or rows):
         return dataclasses.replace(corpus, texts=texts)
     step = Step("listing the files", memory.encoding(job.settings.limits))
-    listed = job.tasks.map(partial(_files_in, job.run), texts, step)
+    listed = job.tasks.map(partial(_files_in, job.run), corpus.texts, step)
     files = [file for own in listed for file in own]
     if table:
-        given = [source.name for source in job.sources] if adding else []
+        given = {source.name for source in job.sources if adding}
         rows = (rows if adding else {}) | rows_of_files(table, files, given)
     warn_of_files_without_row(rows, files)
     for text, own in zip(texts, listed, strict=True):
@@ -111,9 +120,13 @@ def with_metadata(
 def _held_rows(corpus: StoredCorpus, held: StoredCorpus) -> Rows:
     """A file that was moved is known by its tokens, unless another file has the same."""
     rows, copies = held.metadata, Counter(source.digest for source in held.sources)
-    moved = {source.digest: source.name for source in held.sources if copies[source.digest] == 1}
-    now = {source.name: moved.get(source.digest) for source in corpus.sources}
-    return {name: rows[old] for name, old in now.items() if old in rows and old not in now} | rows
+    now = {source.name for source in corpus.sources}
+    gone = {
+        each.digest: each.name for each in held.sources if copies[each.digest] == 1 and each.name not in now
+    }
+    moved = {gone[source.digest]: source.name for source in corpus.sources if source.digest in gone}
+    owners = {file: source_among(moved, file) for file in rows}
+    return {moved[old] + file[len(old) :]: rows[file] for file, old in owners.items() if old} | rows
 
 
 def _files_in(run: Run, text: StoredText) -> list[str]:
@@ -121,8 +134,11 @@ def _files_in(run: Run, text: StoredText) -> list[str]:
     files: set[str] = set()
     sources = {source.name for source in text.sources}
     for segment in text.segments:
-        if "fields" in run.need(segment.key)["members"]:
-            documents = read_documents(run, text, segment)
-            files.update(map(file_of, documents.sources, documents.fields))
-            sources.difference_update(documents.sources)
+        try:
+            if "fields" in run.need(segment.key)["members"]:
+                documents = read_documents(run, text, segment)
+                files.update(map(file_of, documents.sources, documents.fields))
+                sources.difference_update(documents.sources)
+        except DamageError:  # a later stage mends it
+            files.update(text.metadata)
     return sorted(files | sources)
