@@ -102,11 +102,14 @@ def whole_shard(source: Source, settings: Settings) -> Shard:
     return Shard(source, settings.format, size=source.size or 0)
 
 
-def plan_shards(source: Source, settings: Settings) -> list[Shard]:
-    """Cut a source into shards of about `settings.shard_size` bytes of text."""
+def plan_shards(source: Source, settings: Settings, recognising: bool = False) -> list[Shard]:
+    """Cut a source into shards of about `settings.shard_size` bytes of text.
+
+    `recognising` finds the format even of a remote file that needs no plan.
+    """
     check_format(settings.format)
     whole = [whole_shard(source, settings)]
-    if source.once or needs_no_plan(source, settings):
+    if source.once or (needs_no_plan(source, settings) and not recognising):
         return whole
     try:
         with closing(Stored(source)) as stored:
