@@ -1,4 +1,4 @@
-"""`update --align`: a second model that is the new one, turned onto the one before."""
+"""`update --align`: the new model, rotated onto the one before."""
 
 from rsv_stream.errors import RsvError
 from rsv_stream.pipeline import run_state
@@ -38,11 +38,11 @@ def aligned_part(old: str, new: str) -> str:
 
 
 def aligned_model(job: Job, old: str, new: str) -> str:
-    """A part of its own, finished but not yet published: `new` stays what its name says."""
+    """Writes the rotated model as a new part, which is not yet published. `new` itself is not changed."""
     part = aligned_part(old, new)
     record: Record = job.run.need(new) | {"aligned": True}
 
-    def make() -> Record:  # whole from its first writing, since a model being mended is the published one
+    def make() -> Record:  # the record must be complete at once: a model under repair is already published
         try:
             align(job, old, new, part)
         except DamageError as damage:

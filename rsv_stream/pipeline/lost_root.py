@@ -30,7 +30,7 @@ def _last_models(records: dict[str, Record]) -> tuple[str | None, str | None]:
 
 
 def _largest(texts: list[StoredCorpus], own: StoredCorpus | None) -> str | None:
-    """The largest list that has the model's own text, so that the least is at risk."""
+    """The largest stored corpus that includes the model's own text, so that no text is swept away."""
     needed = set(own.parts[1:]) if own else set()
     fitting = [text for text in texts if needed <= set(text.parts)]
     return max(fitting, key=lambda text: text.tokens).part if fitting else None

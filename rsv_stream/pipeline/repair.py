@@ -45,7 +45,7 @@ def mending(job: Job, corpus: StoredCorpus, work: Callable[[], Result]) -> Resul
 
 
 def sound_model(job: Job, corpus: StoredCorpus, build: Callable[[], str]) -> str:
-    """Build a model. One that an earlier job left is read through, so that no job ends well on damage."""
+    """Builds a model. If it is reused from an earlier job, it is checked, and rebuilt where damaged."""
     earlier = [part for part in job.run.parts() if part.startswith("model-") and job.run.record(part)]
     part = mending(job, corpus, build)
     if part in earlier and (found := find_damage(job, corpus, [part])):
@@ -55,7 +55,7 @@ def sound_model(job: Job, corpus: StoredCorpus, build: Callable[[], str]) -> str
 
 
 def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str, build: Callable[[], str]) -> str:
-    """Where the run's model is this one as `--align` turned it, that is the model to check and to keep."""
+    """If the run's model is `built` rotated by `--align`, checks and returns that one instead."""
     run, record = job.run, run_state.model_record(job.run)
     published, old = run.root().get("model", ""), run.root().get("previous", "")
     aligned = record.get("aligned") and all(
@@ -65,7 +65,7 @@ def _keeping_alignment(job: Job, corpus: StoredCorpus, built: str, build: Callab
     if aligned and not found:  # the same text may have been read again, under other names
         run.write(published, run.need(built) | {name: record[name] for name in ("aligned", "stage_seconds")})
         return str(published)
-    # The name tells even if the record is lost. The rotation is not stored, so it takes the old model.
+    # The part's name shows an alignment even if its record is lost. Redoing it needs the old model.
     if published == aligned_part(old, built):
         aligned = True
         if run.record(old) and not find_damage(job, corpus, [old]):
@@ -87,7 +87,7 @@ def verify(job: Job, corpus: StoredCorpus, parts: Iterable[str]) -> None:
     wanted = dict.fromkeys([*(text.part for text in corpus.texts), *parts])
     _clear(job, corpus, find_damage(job, corpus, [part for part in wanted if not part.startswith("model-")]))
     for text in corpus.texts:
-        job.run.once(text.part, dict)  # it says nothing, but other Zarr readers need it
+        job.run.once(text.part, dict)  # an empty group, which other Zarr readers need
 
 
 def _place(damage: DamageError) -> tuple[str, str]:

@@ -50,7 +50,7 @@ def awaits_model(run: Run) -> bool:
 
 
 def awaits_alignment(run: Run) -> bool:
-    """Whether that job was an `update --align`."""
+    """Whether an `update --align` is unfinished."""
     return bool((run.root().get("pending") or {}).get("align"))
 
 
@@ -148,8 +148,10 @@ def _without_folder(problem: str, corpus: StoredCorpus) -> str:
 
 
 def sweep(run: Run, corpus: StoredCorpus) -> None:
-    """Remove the parts that neither the published model nor the one before it needs."""
+    """Remove the parts that neither the published model, nor the one before it, nor a pending job needs."""
     model, previous = run.root()["model"], run.root().get("previous")
     record, earlier = run.need(model), (previous and run.record(previous)) or {}
     kept = [*parts_kept(record, Keep.WITH_TEXT, Keep.WITH_MODEL), *parts_kept(earlier, Keep.WITH_MODEL)]
-    run.sweep([model, previous, *corpus.parts, record["wordlist"], record.get("given"), *kept])
+    pending = run.root().get("pending") or {}
+    lists = [each.get(name) for each in (record, pending) for name in ("wordlist", "phrase_list", "given")]
+    run.sweep([model, previous, *corpus.parts, *lists, *kept])

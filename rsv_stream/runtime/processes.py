@@ -26,7 +26,7 @@ from rsv_stream.settings import Settings
 
 # Dask always listens for HTTP, and this leaves it nothing to serve there.
 _NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
-_starting = threading.Lock()  # or one job would take what another has just set for the user's own
+_starting = threading.Lock()  # or one job would save another's variables as the user's
 
 
 class ProcessTasks(ClusterTasks):
@@ -112,7 +112,7 @@ def _environment_kept(running: ExitStack) -> Iterator[None]:
 
 @contextmanager
 def _deaf_to_interrupts() -> Iterator[None]:
-    """Ctrl-C goes to every process of the terminal. Those started within this leave it to the job."""
+    """Processes started within this ignore Ctrl-C, which the terminal sends to all, and the job ends them."""
     if sys.platform == "win32":
         yield
         return

@@ -32,7 +32,8 @@ def without_folders(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _file_name(path: str) -> str:
-    name = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+    place = path.partition("?")[0] if "://" in path else path  # a query may hold a token
+    name = re.split(r"[/\\]", place.rstrip("/\\"))[-1]
     return f"./{name}" if name != path and name in ("auto", "none", "") else name
 
 

@@ -76,6 +76,11 @@ class Run:
                 f"{self.name} has store format {root.get('version')}, and this rsv-stream reads "
                 f"{FORMAT_VERSION}: upgrade rsv-stream"
             )
+        if (kind, root.get("kind")) == ("run", "quantized model"):
+            raise RsvError(
+                f"{self.name} is a quantized model, not a run: it has no text or counts. "
+                "Use the run that it was made from, or name another folder"
+            )
         if kind not in (None, root.get("kind")):
             raise RsvError(f"{self.name} is a {root.get('kind')}, not a {kind}: name another folder")
         return True

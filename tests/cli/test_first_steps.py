@@ -17,7 +17,7 @@ CELLS = {
 import rsv_stream
 from tests.synthetic import sentences
 def train(seed, *run, **more):
-    return rsv_stream.train(iter(sentences(seed, 300)), *run, dim=4, theta=0.5, **more)
+    return rsv_stream.train(iter(sentences(seed, 300)), *run, preset='paper', dim=4, theta=0.5, **more)
 """,
     "no folder": "model = train(0); model",
     "where": "print(model.location)",
@@ -44,20 +44,6 @@ def test_the_summary_ends_with_a_command_that_works(rsv, tmp_path):
         assert (label, program, answer.status, answer.err) == ("next:", "rsv", 0, "")
         assert len(answer.out.splitlines()) == 11
     assert rsv("train", "-o", run, "--dim", 4, "--quiet").err == ""
-
-
-def test_the_offer_of_a_better_preset_keeps_the_text_that_counts(rsv, tmp_path):
-    files, run = [write_corpus(tmp_path / f"{seed} a.txt", seed=seed) for seed in (0, 1)], tmp_path / "run"
-    (tmp_path / "recipe.toml").write_text('connectors = ["de", "la"]\nmin_count = 3')
-    flags = ["--where", "file=0 a.txt", "--where", "file!=b", "--dedupe", "--phrases", "auto"]
-    offer = rsv("train", *files, "-o", run, "--dim", 4, "--config", tmp_path / "recipe.toml", *flags).err
-    before = rsv_stream.load(run)
-    words, settings = before.words, before.settings
-    assert rsv(*shlex.split(offer.rpartition(": rsv ")[2]), "--dim", 4).status == 0
-    after = rsv_stream.load(run)
-    assert after.settings["preset"] == "best" and after.words == words
-    for name in ("where", "dedupe", "phrases", "connectors", "min_count"):
-        assert after.settings[name] == settings[name] and settings[name]
 
 
 def test_one_of_a_thing_is_singular():

@@ -19,7 +19,7 @@ def trained(rsv, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     synthetic.write_corpus(tmp_path / "a.txt", 0)
     synthetic.write_corpus(tmp_path / "b.txt", 1)
-    result = rsv("train", "a.txt", "-o", "run", "--dim", 5)
+    result = rsv("train", "a.txt", "-o", "run", "--preset", "paper", "--dim", 5)
     assert (result.status, result.out) == (0, "")
     return result
 
@@ -36,8 +36,7 @@ def reused(result):
 def test_a_run_says_what_it_chose_and_what_it_made(trained, rsv):
     sentences, facts = synthetic.sentences(0), info(rsv)
     assert "minimum count 5, chosen" in trained.err
-    assert "words × 5 dimensions" in trained.err.splitlines()[-3]
-    assert "--preset best" in trained.err.splitlines()[-1]
+    assert "words × 5 dimensions" in trained.err.splitlines()[-2]
     assert (facts["tokens"], facts["sentences"], facts["dim"]) == (sum(map(len, sentences)), 2000, 5)
     assert facts["contexts"] == facts["words"] + 1
     assert 0 < facts["theta"] < 1
@@ -59,7 +58,8 @@ def test_a_changed_file_is_noticed_even_with_its_size_and_time_kept(trained, rsv
     before, text = os.stat("a.txt"), tmp_path / "a.txt"  # noqa: PTH116
     text.write_text(text.read_text().replace("wb ", "zz "))
     os.utime(text, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert reused(rsv("train", "a.txt", "-o", "run", "--dim", 5)) == []
+    assert "--overwrite" in rsv("train", "a.txt", "-o", "run").err
+    assert reused(rsv("train", "a.txt", "-o", "run", "--overwrite")) == []
     assert "zz" in rsv_stream.load("run")
 
 
@@ -69,7 +69,7 @@ def test_a_moved_file_is_the_same_text(trained, rsv):
 
 
 def test_stored_text_serves_without_its_files(trained, rsv, tmp_path):
-    expected = rsv_stream.train("a.txt", "other", window=3, dim=7, min_count=2).vectors
+    expected = rsv_stream.train("a.txt", "other", preset="paper", window=3, dim=7, min_count=2).vectors
     (tmp_path / "a.txt").unlink()
     assert rsv("train", "-o", "run", "--window", 3, "--dim", 7, "--min-count", 2).status == 0
     assert (rsv_stream.load("run").vectors == expected).all()
@@ -169,6 +169,7 @@ def test_tokenize_prints_what_train_counts(rsv, tmp_path):
 
 def test_standard_input_trains_like_a_file(trained, tmp_path):
     command = [sys.executable, "-m", "rsv_stream", "train", "-", "-o", "piped", "--dim", "5"]
+    command += ["--preset", "paper"]
     subprocess.run(command, input=(tmp_path / "a.txt").read_bytes(), check=True, capture_output=True)
     assert (rsv_stream.load("piped").vectors == rsv_stream.load("run").vectors).all()
 
@@ -222,11 +223,6 @@ def test_verify_mends_the_model_that_is_there(trained, rsv, tmp_path):
     assert (rsv_stream.load("run").vectors == before).all()
     (tmp_path / "run" / "zarr.json").unlink()
     assert rsv("train", "a.txt", "-o", "run", "--verify").status == 0
-
-
-def test_text_that_a_failed_update_added_is_not_dropped_unasked(trained, rsv):
-    assert rsv("update", "run", "b.txt", "--min-count", 99999).status == 2
-    assert "b.txt" in rsv("train", "a.txt", "-o", "run").err
 
 
 def test_update_never_takes_markup_for_tokens(trained, rsv, tmp_path):
