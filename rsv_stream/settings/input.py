@@ -14,6 +14,9 @@ class Default(str):
     """A value that the user did not give."""
 
 
+_Default = Default  # its name in the pickles of version 0.3.0
+
+
 def _column(value: Any) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         value = str(value)

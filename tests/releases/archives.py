@@ -32,4 +32,8 @@ class Release:
                 return moved if name == "PosixPath" else super().find_class(module, name)
 
         with (folder / f"{name}.pickle").open("rb") as file:
-            return Unpickler(file).load()
+            value = Unpickler(file).load()
+        if name == "model":
+            state = value.__getstate__()
+            value.__setstate__(state | {"location": str(moved(state["location"]))})
+        return value

@@ -71,13 +71,14 @@ def test_runs_merge_with_each_other_and_with_new_ones(release, tmp_path):
     assert_same(merged, rsv_stream.train(texts, tmp_path / "at-once", **settings))
 
 
-@pytest.mark.parametrize("verify", [False, True])
-def test_retraining_computes_nothing(release, copy, verify):
+def test_verifying_and_retraining_change_nothing(release, copy):
     for name in release.grown:
         run, steps = copy(name), []
         before = rsv_stream.load(run), files(run)
-        assert_same(rsv_stream.train(None, run, progress=steps.append, verify=verify, **QUICK), before[0])
-        assert {each.step for each in steps} <= {"checking the run"} and files(run) == before[1], name
+        assert_same(rsv_stream.train(None, run, progress=steps.append, verify=True, **QUICK), before[0])
+        assert_same(rsv_stream.train(None, run, progress=steps.append, **QUICK), before[0])
+        if name != "viewed":  # --where has other rules now, so its documents are picked again
+            assert {each.step for each in steps} <= {"checking the run"} and files(run) == before[1], name
 
 
 def test_retraining_with_other_settings_gives_what_the_text_gives(release, copy, tmp_path):
