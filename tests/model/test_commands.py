@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from rsv_stream import load
 from rsv_stream.bilexical.tailored import KIND, write_tailored
 from rsv_stream.cli.output import print_table, shown
-from rsv_stream.model.model import load
 from rsv_stream.store.run import Run
 from rsv_stream.store.words import pack
 

@@ -11,7 +11,7 @@ from gensim.models.fasttext import load_facebook_model
 from model2vec import StaticModel
 
 import rsv_stream
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.model.vectors import WordVectors
 from tests.conftest import skip_outside_ci
 from tests.model.english import documents

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from model2vec import StaticModel
 
 import rsv_stream
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.method import ngrams, text_vectors
 from rsv_stream.store.words import pack

@@ -10,10 +10,9 @@ import pytest
 import spacy
 from gensim.models import KeyedVectors
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError, load
 from rsv_stream.model.exports.formats import FORMATS
 from rsv_stream.model.files import open_vectors
-from rsv_stream.model.model import load
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.store.run import Run
 from tests.model.runs import WORDS, frequencies, random_vectors, write_run

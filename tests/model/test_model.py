@@ -5,8 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from rsv_stream.errors import RsvError
-from rsv_stream.model.model import load
+from rsv_stream import RsvError, load
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.model.runs import WORDS, frequencies, random_vectors, write_run

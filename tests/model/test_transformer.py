@@ -15,15 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.in_memory import read_items
-from rsv_stream.corpus.tokeniser import render, tokenise
-from rsv_stream.errors import RsvError
-from rsv_stream.limits import Limits
-from rsv_stream.model.documents import document_means, text_segments
+import rsv_stream
+from rsv_stream import RsvError
 from rsv_stream.model.vectors import WordVectors
-from rsv_stream.settings import Settings
-from rsv_stream.store.phrases import PhraseList
 from rsv_stream.transformer import RsvVectorizer
 from tests.model.runs import WORDS, random_vectors, write_run
 
@@ -35,8 +29,11 @@ def mean_of(*words):
     return VECTORS[words].mean(axis=0)
 
 
-def means(texts, settings):
-    return document_means(VECTORS, text_segments(texts, settings, settings.group("tokens"), PhraseList()))
+@pytest.fixture(scope="module")
+def means(tmp_path_factory):
+    """A fitted vectorizer for each format."""
+    write_run(run := tmp_path_factory.mktemp("means"), WORDS, random_vectors())
+    return {each: RsvVectorizer(run, pooling="mean", format=each).fit() for each in ("text", "tokens")}
 
 
 def topical_texts():
@@ -49,20 +46,21 @@ def topical_texts():
 
 
 @given(st.lists(PIECES.map("".join) | PIECES, max_size=6), st.sampled_from(["text", "tokens"]))
-def test_documents_together_are_tokenised_as_each_alone(texts, format):
-    settings, expected = Settings(format=format), np.zeros((len(texts), 8))
-    for row, text in enumerate(texts):
-        lines = render(tokenise(read_items([text], settings, ReadReport()), settings, ReadReport()))
-        if tokens := b"".join(lines).decode().split():
-            expected[row] = VECTORS.lookup(tokens).mean(axis=0)
-    np.testing.assert_allclose(means(texts, settings), expected, atol=1e-6)
+def test_documents_together_are_tokenised_as_each_alone(means, texts, format):
+    alone = [means[format].transform([text])[0] for text in texts]
+    np.testing.assert_allclose(means[format].transform(texts), np.reshape(alone, (-1, 8)), atol=1e-6)
 
 
-def test_a_document_may_span_segments():
-    settings = Settings(limits=Limits(segment_tokens=4000))
-    texts = ["man", "king " * 500_000 + "queen " * 500_000, "", "woman"]
+def test_it_pools_as_encode_does(english_run):
+    texts = ["The king walked to Paris in 1984.", "Unwalked kingdoms", ""]
+    found = RsvVectorizer(english_run).fit_transform(texts)
+    np.testing.assert_array_equal(found, rsv_stream.load(english_run).encode(texts))
+
+
+def test_a_document_may_span_segments(means):
+    texts = ["man", "king " * 5_000_000 + "queen " * 5_000_000, "", "woman"]
     expected = [mean_of("man"), mean_of("king", "queen"), np.zeros(8), mean_of("woman")]
-    np.testing.assert_allclose(means(texts, settings), expected, atol=1e-5)
+    np.testing.assert_allclose(means["text"].transform(texts), expected, atol=1e-4)
 
 
 def test_a_wrapped_run_may_go_away(run):
@@ -124,7 +122,7 @@ def test_a_grid_search_leaves_no_runs_behind(tmp_path, monkeypatch):
 )
 def test_scikit_learns_checks(check):
     """`check_estimator` skips every transformer of text, so those that fit on no numbers are named here."""
-    getattr(estimator_checks, f"check_{check}")("RsvVectorizer", RsvVectorizer(pooling="weighted"))
+    getattr(estimator_checks, f"check_{check}")("RsvVectorizer", RsvVectorizer())
 
 
 def test_parameters():

@@ -6,7 +6,7 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.model.vectors import WordVectors
 from tests.model.runs import WORDS, random_vectors
 
