@@ -123,7 +123,9 @@ def test_a_run_keeps_its_rules(tmp_path, rules, counted, other):
     assert model.frequencies[model.index("ﬁndſ")] == len(TEXTS) + 1
     assert counted in model.words
     assert other not in model.words
-    np.testing.assert_allclose(RsvVectorizer(run).fit().transform(["ﬁndſ"])[0], model[counted])
+    typed, stored = RsvVectorizer(run).fit().transform(["ﬁndſ", counted])
+    assert typed.any()
+    np.testing.assert_array_equal(typed, stored)
     embedded = model.embed("Bo’b", [["Bo’b", counted, "tea"]])
     np.testing.assert_array_equal(embedded, model.embed("Bo’b", f"Bo’b {counted} tea"))
     with pytest.raises(RsvError, match="--token-rules"):
