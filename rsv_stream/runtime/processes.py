@@ -25,7 +25,7 @@ from rsv_stream.runtime.tasks import Advance, Host, Step
 from rsv_stream.settings import Settings
 
 # Dask always listens for HTTP, and this leaves it nothing to serve there.
-_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+_NO_PAGES: dict[str, Any] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
 _starting = threading.Lock()  # or one job would save another's variables as the user's
 
 
