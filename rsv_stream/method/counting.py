@@ -10,10 +10,12 @@ from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.thinning import Spacing
 from rsv_stream.native.intrinsics import prefetch
 from rsv_stream.native.jit import kernel, subroutine
+from rsv_stream.native.windows import ID_BITS, STRIDE, walk_left, walk_right
 from rsv_stream.sparse import Array, Rows, offsets_of
 
 _AHEAD = 24  # occurrences between asking for a place in the stream and reading it
 _RESERVED = 256  # occurrences whose slots are fetched together
+_LISTED = 1024  # units of windows that wait to be added
 _NOWHERE = -1
 
 
@@ -23,8 +25,8 @@ def count(
 ) -> Iterator[Rows]:  # fmt: skip
     """The rows of all words in order, in pieces of about `capacity` entries.
 
-    `stream` (uint32) begins and ends with a boundary. Only the tokens in `own` count as words; those around
-    them are there as contexts. `heads` gives each token's head relative to it, and 0 for a root.
+    `stream` (uint32) begins and ends with STRIDE boundaries, and is overwritten. Only the tokens in `own` count
+    as words; those around them are there as contexts. `heads` gives each token's head relative to it, and 0 for a root.
     """
     starts = offsets_of(_frequencies(stream[own], contexts.rare + 1))
     grouped = np.zeros(own.stop - own.start + _AHEAD, np.uint32)
@@ -42,7 +44,9 @@ def count_at(
     stream: Array, places: Array, contexts: Contexts, heads: Array | None, spacing: Spacing | None
 ) -> Rows:
     """One row, of the contexts of the tokens at these places."""
-    fill = _filler(stream, np.pad(places.astype(np.uint32), (0, _AHEAD)), contexts, heads, spacing)
+    stream = np.pad(stream, STRIDE, constant_values=contexts.boundary)
+    heads = None if heads is None else np.pad(heads, STRIDE)
+    fill = _filler(stream, np.pad(places.astype(np.uint32) + STRIDE, (0, _AHEAD)), contexts, heads, spacing)
     return next(_pieces(fill, np.array([0, len(places)]), contexts, 1))
 
 
@@ -65,10 +69,11 @@ def _filler(
     text, both_sides = (stream, places, contexts.boundary), contexts.kind != "left"
     if contexts.spaced:
         assert spacing is not None
+        _put_widths(stream, spacing.widths)
         markers = contexts.kind in ("left", "window")
         bag = (contexts.rare if markers else contexts.bag_size, both_sides)
         near = np.rint(contexts.pair_unit * contexts.positional_weight / np.array([1, 2])).astype(np.int64)
-        return partial(_count_spaced, *text, *spacing, *bag, near[near > 0], contexts.positional_words)
+        return partial(_count_spaced, *text, spacing.weights, *bag, near[near > 0], contexts.positional_words)
     if contexts.kind not in SYNTACTIC_KINDS:
         return partial(_count_windows, *text, contexts.weights(), both_sides, contexts.slots)
     assert heads is not None
@@ -178,21 +183,40 @@ def _count_windows(
     return len(indptr) - 1
 
 
+@kernel
+def _put_widths(stream: Array, widths: Array) -> None:
+    for at in range(len(stream)):
+        stream[at] |= np.uint32(widths[stream[at]]) << ID_BITS
+
+
 @subroutine
-def _add_bag(
-    stream: Array, place: int, step: int, boundary: int, widths: Array, weights: Array, bag: int, size: int,
-    totals: Array, marks: Array, summary: Array,
+def _list_window(
+    stream: Array, place: int, boundary: int, reach: int, both_sides: bool, units: Array, gaps: Array, filled: int
+) -> int:  # fmt: skip
+    """Append the units of a place's window, each with its gap to the place. Returns the new length."""
+    at, gap = place, 0
+    while gap < reach:
+        found, gap = walk_left(stream, at, units, gaps, filled, (gap, reach, boundary))
+        at, filled = at - STRIDE, filled + found
+    at, gap = place, 0
+    while both_sides and gap < reach:
+        found, gap = walk_right(stream, at, units, gaps, filled, (gap, reach, boundary))
+        at, filled = at + STRIDE, filled + found
+    return filled
+
+
+@subroutine
+def _add_listed(
+    units: Array, gaps: Array, weights: Array, bag: int, size: int, totals: Array, marks: Array, summary: Array,
+    dense: bool,
 ) -> None:  # fmt: skip
-    """The units below `bag` on one side of a place, as far as the weights reach."""
-    between = np.uint64(0)
-    while between < np.uint64(len(weights)):
-        place += step
-        unit = int(stream[np.uint64(place)])
-        if unit == boundary:
-            add(totals, marks, summary, unit + (step > 0) if unit < bag else size, weights[between])
-            return
-        add(totals, marks, summary, unit if unit < bag else size, weights[between])
-        between += widths[np.uint64(unit)]
+    for at in range(len(units)):
+        unit = units[np.uint64(at)]
+        column = np.uint64(unit if unit < bag else size)
+        totals[column] += weights[gaps[np.uint64(at)]]
+        marks[column] = 1
+        if not dense:
+            summary[column >> np.uint64(6)] = 1
 
 
 @subroutine
@@ -201,34 +225,40 @@ def _add_near(
     totals: Array, marks: Array, summary: Array,
 ) -> None:  # fmt: skip
     """The positional ones of mixed contexts on one side of a place. Their ids begin at `first`."""
+    ended = False
     for distance in range(len(weights)):
-        unit = int(stream[np.uint64(place + step * (distance + 1))])
-        slot = first + (2 + distance if step > 0 else 1 - distance)
-        if unit == boundary:
-            add(totals, marks, summary, slot + 4 * words, weights[distance])
-            return
-        add(totals, marks, summary, min(slot + 4 * unit + size * (unit >= words), size), weights[distance])
+        unit = int(stream[np.uint64(place + step * (distance + 1))]) & (2**ID_BITS - 1)
+        column = first + (2 + distance if step > 0 else 1 - distance) + 4 * min(unit, words)
+        counts = ((unit < words) | (unit == boundary)) & (not ended)
+        add(totals, marks, summary, size + (column - size) * counts, weights[distance])
+        ended |= unit == boundary
 
 
 @kernel
 def _count_spaced(
-    stream: Array, places: Array, boundary: int, widths: Array, weights: Array, bag: int, both_sides: bool,
+    stream: Array, places: Array, boundary: int, weights: Array, bag: int, both_sides: bool,
     near: Array, near_words: int,
     starts: Array, capacity: int, size: int, totals: Array, marks: Array, summary: Array,
     indptr: Array, indices: Array, data: Array,
 ) -> int:  # fmt: skip
-    """As `_count_windows`, where tokens have widths."""
+    """As `_count_windows`, where tokens have widths. Windows are listed first, and added in one loop."""
+    units, gaps = np.empty((2, _LISTED + 2 * (len(weights) + STRIDE)), np.uint32)
     for row in range(len(indptr) - 1):
-        for occurrence in range(starts[row], starts[row + 1]):
+        listed, last = 0, starts[row + 1] - 1
+        dense = 64 * (last - starts[row]) > size  # then to look at every group is cheaper than to mark some
+        for occurrence in range(starts[row], last + 1):
             coming = np.int64(places[np.uint64(occurrence + _AHEAD)])
-            prefetch(stream, coming - 8)
-            prefetch(stream, coming + 8)
-            place = int(places[np.uint64(occurrence)])
-            _add_bag(stream, place, -1, boundary, widths, weights, bag, size, totals, marks, summary)
+            for offset in (-STRIDE, 0, STRIDE):
+                prefetch(stream, coming + offset)
+            place = np.int64(places[np.uint64(occurrence)])
+            listed = _list_window(stream, place, boundary, len(weights), both_sides, units, gaps, listed)
             _add_near(stream, place, -1, boundary, near, near_words, bag, size, totals, marks, summary)
-            if both_sides:
-                _add_bag(stream, place, 1, boundary, widths, weights, bag, size, totals, marks, summary)
-                _add_near(stream, place, 1, boundary, near, near_words, bag, size, totals, marks, summary)
+            _add_near(stream, place, 1, boundary, near, near_words, bag, size, totals, marks, summary)
+            if listed > _LISTED or occurrence == last:
+                _add_listed(units[:listed], gaps, weights, bag, size, totals, marks, summary, dense)
+                listed = 0
+        if dense:
+            summary[: size // 64 + 1] = 1
         _end_row(row, starts, size, totals, marks, summary, indptr, indices, data)
         if indptr[row + 1] >= capacity:
             return row + 1

@@ -6,6 +6,7 @@ from typing import Any
 from rsv_stream.messages import warn
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.model.text import ModelText
+from rsv_stream.settings.recorded import without_folders
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.fields import FieldRanges
 from rsv_stream.store.run import Run
@@ -39,7 +40,7 @@ def describe(location: str | os.PathLike[str]) -> dict[str, Any]:
         **{name: record[name] for name in _OF_VIEWS if record.get(name) is not None},
         **(_documents(model) if root.get("corpus") else {}),
         "transform": record["transform"]["family"],
-        "settings": record["settings"],
+        "settings": without_folders(record["settings"]),
         "seconds": record["stage_seconds"],
         "holds_text": bool(root.get("corpus")),
         **stored,

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from rsv_stream.native.intrinsics import instruction, pointer
 from rsv_stream.native.vector_types import FloatVector
 
-LANES = 8
+LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _LANES = FloatVector(LANES)
 
@@ -58,7 +58,7 @@ def add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
 def summed(_: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         vector = args[0]
-        for half in (4, 2, 1):
+        for half in (8, 4, 2, 1):
             vector = builder.fadd(vector, _shuffled(builder, vector, [lane ^ half for lane in range(LANES)]))
         return builder.extract_element(vector, cgutils.int32_t(0))
 

@@ -19,6 +19,7 @@ CLIENT = 550 * MB  # a client and scheduler that run no task, and dask-ml
 USABLE = 0.8  # a Dask worker pauses at this share of its limit
 _BUFFERS = 12 * MB  # chunks on their way to and from the store
 _SLACK = 3
+WIDENING = 2  # of the fan-in, where counts are merged: a level less saves a third of the writing
 
 # Assumed until the corpus is known.
 TASKS_AT_START = 8
@@ -38,7 +39,7 @@ def ranking(words: int) -> int:
 
 
 def counting(tokens: int, contexts: Contexts, limits: Limits) -> int:
-    per_token = 28 if contexts.kind in SYNTACTIC_KINDS else 12
+    per_token = 28 if contexts.kind in SYNTACTIC_KINDS else 8 if contexts.thinned else 12
     entries = min(limits.piece_entries + contexts.size, tokens * contexts.per_token)
     return per_token * tokens + 16 * entries + 80 * contexts.words + 8 * contexts.size + _BUFFERS
 
@@ -46,8 +47,9 @@ def counting(tokens: int, contexts: Contexts, limits: Limits) -> int:
 def merging(contexts: Contexts, limits: Limits) -> int:
     """A part is summed while the earlier ones wait. Its inputs are gone by the time all are joined."""
     # One task may cover most words.
-    rows = 16 * limits.fan_in * limits.block_words + (4 * limits.fan_in + 40) * contexts.words
-    return 20 * (limits.merge_entries + contexts.size) + 16 * limits.block_entries + rows + _BUFFERS
+    fan_in = WIDENING * limits.fan_in
+    rows = 16 * fan_in * limits.block_words + (4 * fan_in + 40) * contexts.words
+    return 8 * limits.merge_entries + 20 * contexts.size + 24 * limits.block_entries + rows + _BUFFERS
 
 
 def weighing(entries: int, contexts: Contexts) -> int:

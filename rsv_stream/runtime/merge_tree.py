@@ -67,6 +67,7 @@ class MergeTree:
     edges: Callable[[Sequence[Series], float], list[int]]  # of a group, and its share of all series
     merge: Callable[[Merge], Record]
     step: Callable[[Sequence[Merge]], Step]
+    widening: int = 1  # times the usual fan-in
 
     def top(self) -> list[Series]:
         """At most `fan_in` series, for the caller's own last merge."""
@@ -78,7 +79,7 @@ class MergeTree:
 
     @property
     def _fan_in(self) -> int:
-        return self.job.settings.limits.fan_in
+        return self.widening * self.job.settings.limits.fan_in
 
     def _part(self, level: int) -> str:
         return part_name("partial", self.identity, self._fan_in, level)

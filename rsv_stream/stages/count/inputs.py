@@ -12,12 +12,14 @@ from rsv_stream.limits import Limits
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.counting import translate
 from rsv_stream.method.strings import Index, Strings
+from rsv_stream.native.windows import STRIDE
 from rsv_stream.sparse import Array
 from rsv_stream.store.corpus import StoredSegment
 from rsv_stream.store.run import Run
 from rsv_stream.store.words import unpack
 
 MARGIN = 256  # tokens; more than the widest window reaches, even through subsampling's longest drops
+_ENOUGH_TASKS = 16  # from which on each task takes two segments
 
 
 class TokenRange(NamedTuple):
@@ -43,8 +45,10 @@ class CountInput:
 def count_inputs(segments: Sequence[StoredSegment], limits: Limits) -> list[CountInput]:
     """Consecutive segments, in groups that are as large as a task can hold: fewer groups merge faster."""
     edges, length = [0], 0
+    few = sum(segment.length for segment in segments) < _ENOUGH_TASKS * limits.count_tokens
+    most = limits.count_tokens if few else limits.count_tokens * 7 // 4
     for number, segment in enumerate(segments):
-        if length and length + segment.length > limits.count_tokens:
+        if length and length + segment.length > most:
             edges.append(number)
             length = 0
         length += segment.length
@@ -82,10 +86,10 @@ def read_stream(
 ) -> tuple[Array, slice, Array | None]:
     """The stream, the part of it that is the input's own, and the heads if the contexts need them."""
     ranges, index = [*text.before, *text.own, *text.after], Index(Strings.of(words))
-    stream = np.empty(_length(ranges) + 2, np.uint32)
-    stream[[0, -1]] = contexts.boundary
+    stream = np.empty(_length(ranges) + 2 * STRIDE, np.uint32)
+    stream[:STRIDE] = stream[-STRIDE:] = contexts.boundary
     heads = np.zeros(len(stream), np.int32) if contexts.kind in SYNTACTIC_KINDS else None
-    at = 1
+    at = STRIDE
     for key, start, stop, ends in ranges:
         types, place = run.read(f"{key}/types"), slice(at, at + stop - start)
         run.array(f"{key}/tokens").read_into(stream[place], start)
@@ -98,7 +102,7 @@ def read_stream(
                 heads[at + bad], stream[at + bad] = 0, contexts.rare
         at = place.stop + ends
         stream[place.stop : at] = contexts.boundary
-    first = 1 + _length(text.before)
+    first = STRIDE + _length(text.before)
     return stream, slice(first, first + text.length), heads
 
 

@@ -12,8 +12,10 @@ from rsv_stream.messages import listing
 from rsv_stream.method import blocks, counting, subsampling
 from rsv_stream.method.contexts import LINE_REACH, SYNTACTIC_KINDS, USUAL_LINE, Contexts
 from rsv_stream.method.thinning import Spacing, kept_shares, thin
+from rsv_stream.native.windows import ID_BITS
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
+from rsv_stream.runtime.memory import WIDENING
 from rsv_stream.runtime.merge_tree import Merge, MergeTree, Piece, Series, level_sizes, pieces_of
 from rsv_stream.runtime.sizes import Cost, Sizes, distinct_pairs
 from rsv_stream.runtime.stage import Keep, Parts, Stage
@@ -30,7 +32,7 @@ from rsv_stream.store.counts import block_key
 from rsv_stream.store.run import Record, Run
 
 _CONTEXT_SETTINGS = ("context", "window", "bag_words", "positional_words", "positional_weight")
-_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED, _BYTES_PER_ENTRY = 15e-9, 5.5e-9, 32e-9, 3.5
+_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED, _BYTES_PER_ENTRY = 15e-9, 2.5e-9, 20e-9, 3.5
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,8 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
         raise RsvError(
             f"--subsample would break the trees of --context {contexts.kind}: give --subsample none"
         )
+    if contexts.spaced and contexts.rare >= 2**ID_BITS:
+        raise RsvError("these contexts allow 33 million words: give --max-words, or raise --min-count")
     counter = _Counter(job.run, vocabulary.part, contexts, _thinning(settings), skips_trees(settings))
     inputs = count_inputs(text.segments, limits)
 
@@ -115,7 +119,7 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
 
     edges = word_edges(settings, job.run.read(f"{vocabulary.part}/frequencies") * line_factor(settings, text))
     identity, step = (part, [each.own for each in inputs]), partial(_merging, contexts, limits)
-    tree = MergeTree(job, identity, len(inputs), make_leaves, edges, counter.merge_to_pieces, step)
+    tree = MergeTree(job, identity, len(inputs), make_leaves, edges, counter.merge_to_pieces, step, WIDENING)
     top = tree.top()
     final = edges(top, 1)
     merges = [Merge.of(block_key(part, number), *span, top) for number, span in enumerate(pairwise(final))]
@@ -204,7 +208,7 @@ def _steps(settings: Settings, sizes: Sizes) -> list[Planned]:
 
 
 def _cost(settings: Settings, sizes: Sizes) -> Cost:
-    levels = level_sizes(max(1, -(-sizes.tokens // settings.limits.segment_tokens)), settings.limits.fan_in)
+    levels = level_sizes(max(1, -(-sizes.tokens // sizes.count_tokens)), WIDENING * settings.limits.fan_in)
     merged = [series * distinct_pairs(sizes.pairs / series) for series in levels]
     seconds = _SECONDS_PER_TOKEN * sizes.tokens + _SECONDS_PER_PAIR * sizes.pairs
     seconds += _SECONDS_PER_MERGED * sum(merged)

@@ -36,7 +36,11 @@ def text_identity(parts: Parts, before: str | None = None) -> str:
     """A fingerprint of that text as it is stored: with its documents, and cut into these segments."""
     views = views_of(parts, before)
     segments = [(segment.key, segment.length) for segment in parts.corpus.segments]
-    return parts.name(views[-1]) if views else part_name("segments", segments)
+    return (
+        parts.name(views[-1])
+        if views
+        else part_name("segments", segments, *filter(None, [parts.corpus.metadata]))
+    )
 
 
 def counted_content(parts: Parts, before: str | None = None) -> str:
