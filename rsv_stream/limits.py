@@ -15,10 +15,12 @@ class Limits:
     partition_types: int = 2_000_000  # that one task of the vocabulary adds up
     piece_entries: int = 3_000_000  # non-zero counts in a stored piece of partial counts
     merge_entries: int = 10_000_000  # that a merge reads at once
+    most_tasks: int = 4096  # of a step; more are batched, since a scheduler takes its time for each
     fan_in: int = 16  # series that one merge joins
     # These two fix the order of the SVD's sums, and with it the last bits of the vectors.
     block_entries: int = 5_000_000
     block_words: int = 32_768
+    start_blocks: int = 16  # worth of counts, from which on the SVD before a refinement takes a sample
     sketch_values: int = 6_000_000  # that dask-ml decomposes at once
     given_values: int = 6_000_000  # in a stored piece of the vectors of --start-from
     subword_words: int = 100_000  # the most frequent ones, to which character n-grams are fitted

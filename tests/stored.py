@@ -29,7 +29,7 @@ def pair_counts(path):
     record, (matrix, unit) = model_record(path), count_matrix(path)
     words = unpack(Run.open(path).read(f"{record['vocabulary']}/words"))
     contexts, entries = (
-        Contexts.of(completed(record["settings"], "method"), len(words)),
+        Contexts.of(completed(record["settings"] | record.get("grown", {}), "method"), len(words)),
         matrix.tocoo(),
     )
     return {

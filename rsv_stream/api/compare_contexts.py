@@ -12,6 +12,7 @@ import numpy as np
 
 from rsv_stream.api.job_text import job_with_text
 from rsv_stream.method.contexts import SYNTACTIC_KINDS
+from rsv_stream.pipeline.build import plan_parts
 from rsv_stream.pipeline.repair import mending, verify
 from rsv_stream.pipeline.stages import STAGES
 from rsv_stream.runtime.job import Job
@@ -99,13 +100,13 @@ def text_and_vocabulary(
     ):
         if job.settings.verify:
             verify(job, text, job.run.parts())
-        parts = Parts(job, STAGES, text, wordlist)
+        parts = mending(job, text, partial(plan_parts, job, text, wordlist))
         mending(job, text, partial(parts.record, "vocabulary"))
         yield parts
 
 
 def _measure(job: Job, ready: Parts, drop_counts: bool) -> ContextEntropy:
-    kind, window = job.settings.context, job.settings.window
+    kind, window = job.settings.context, int(job.settings.window)
     job.say(f"context {kind}, window {window}")
     parts = Parts(job, STAGES, ready.corpus, ready.wordlist)
     selection = Selection.of(parts)

@@ -25,8 +25,8 @@ def count(
 ) -> Iterator[Rows]:  # fmt: skip
     """The rows of all words in order, in pieces of about `capacity` entries.
 
-    `stream` (uint32) begins and ends with STRIDE boundaries, and is overwritten. Only the tokens in `own` count
-    as words; those around them are there as contexts. `heads` gives each token's head relative to it, and 0 for a root.
+    `stream` (uint32) begins and ends with STRIDE boundaries, and is overwritten. Only the tokens in `own`
+    count as words, and those around them as contexts. `heads` has each token's relative head, or 0.
     """
     starts = offsets_of(_frequencies(stream[own], contexts.rare + 1))
     grouped = np.zeros(own.stop - own.start + _AHEAD, np.uint32)
@@ -191,7 +191,8 @@ def _put_widths(stream: Array, widths: Array) -> None:
 
 @subroutine
 def _list_window(
-    stream: Array, place: int, boundary: int, reach: int, both_sides: bool, units: Array, gaps: Array, filled: int
+    stream: Array, place: int, boundary: int, reach: int, both_sides: bool,
+    units: Array, gaps: Array, filled: int,
 ) -> int:  # fmt: skip
     """Append the units of a place's window, each with its gap to the place. Returns the new length."""
     at, gap = place, 0
@@ -207,8 +208,8 @@ def _list_window(
 
 @subroutine
 def _add_listed(
-    units: Array, gaps: Array, weights: Array, bag: int, size: int, totals: Array, marks: Array, summary: Array,
-    dense: bool,
+    units: Array, gaps: Array, weights: Array, bag: int, size: int, dense: bool,
+    totals: Array, marks: Array, summary: Array,
 ) -> None:  # fmt: skip
     for at in range(len(units)):
         unit = units[np.uint64(at)]
@@ -255,7 +256,7 @@ def _count_spaced(
             _add_near(stream, place, -1, boundary, near, near_words, bag, size, totals, marks, summary)
             _add_near(stream, place, 1, boundary, near, near_words, bag, size, totals, marks, summary)
             if listed > _LISTED or occurrence == last:
-                _add_listed(units[:listed], gaps, weights, bag, size, totals, marks, summary, dense)
+                _add_listed(units[:listed], gaps, weights, bag, size, dense, totals, marks, summary)
                 listed = 0
         if dense:
             summary[: size // 64 + 1] = 1

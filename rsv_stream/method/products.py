@@ -7,9 +7,10 @@ frequent contexts stay in its cache.
 import numpy as np
 
 from rsv_stream.native.jit import kernel
-from rsv_stream.native.registers import PANEL, load_row, scaled_sum, store_row
+from rsv_stream.native.lanes import LANES, add_product, load, repeated, store
 from rsv_stream.sparse import Array, Rows
 
+PANEL = 2 * LANES  # columns
 _CACHE_LINE = 64
 
 
@@ -52,15 +53,20 @@ def add_round_trip(rows: Rows, basis: Array, shift: Array, total: Array) -> None
 @kernel
 def _project(indptr: Array, indices: Array, data: Array, panel: Array, start: Array, image: Array) -> None:
     for row in range(len(image)):
-        total = load_row(start, 0)
+        low, high = load(start, 0), load(start, LANES)
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            total = scaled_sum(total, data[entry], load_row(panel, indices[entry]))
-        store_row(image, row, total)
+            value, at = repeated(data[entry]), np.int64(indices[entry]) * PANEL
+            low = add_product(low, value, load(panel, at))
+            high = add_product(high, value, load(panel, at + LANES))
+        store(image, row * PANEL, low)
+        store(image, row * PANEL + LANES, high)
 
 
 @kernel
 def _project_back(indptr: Array, indices: Array, data: Array, image: Array, total: Array) -> None:
     for row in range(len(image)):
-        vector = load_row(image, row)
+        low, high = load(image, row * PANEL), load(image, row * PANEL + LANES)
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            store_row(total, indices[entry], scaled_sum(load_row(total, indices[entry]), data[entry], vector))
+            value, at = repeated(data[entry]), np.int64(indices[entry]) * PANEL
+            store(total, at, add_product(load(total, at), value, low))
+            store(total, at + LANES, add_product(load(total, at + LANES), value, high))

@@ -9,8 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rsv_stream.method.products import empty_panels
-from rsv_stream.native.registers import PANEL
+from rsv_stream.method.products import PANEL, empty_panels
 from rsv_stream.sparse import Array
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # such as `map`

@@ -6,6 +6,7 @@ from typing import Any
 from rsv_stream.messages import warn
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.model.text import ModelText
+from rsv_stream.settings.method import GROWTH_RULE
 from rsv_stream.settings.recorded import without_folders
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.fields import FieldRanges
@@ -33,14 +34,15 @@ def describe(location: str | os.PathLike[str]) -> dict[str, Any]:
     if root["kind"] != "run":
         return {"kind": root["kind"], **(run.need(root["model"]) if root.get("model") else {}), **stored}
     model = StoredModel(run)
-    record = model.record
+    record, grown = model.record, model.record.get("grown", {})
     return {
         **{name: record[name] for name in (*_FACTS, "entropy", "theta", "dim")},
         **({"added_words": record["added_words"]} if record.get("added_words") else {}),
         **{name: record[name] for name in _OF_VIEWS if record.get(name) is not None},
         **(_documents(model) if root.get("corpus") else {}),
         "transform": record["transform"]["family"],
-        "settings": without_folders(record["settings"]),
+        "settings": without_folders(record["settings"] | grown),
+        **({"grown": f"{', '.join(grown)} are automatic: {GROWTH_RULE}"} if grown else {}),
         "seconds": record["stage_seconds"],
         "holds_text": bool(root.get("corpus")),
         **stored,

@@ -51,7 +51,7 @@ class StoredModel:
         self.run, self.part = run, str(part)
         with self.reading():
             self.record = record or run.need(part)
-        self.settings = completed(self.record["settings"], "tokens", "method")
+        self.settings = completed(self.record["settings"] | self.record.get("grown", {}), "tokens", "method")
         self.settings["language"] = self.record.get("language")  # a dump may have named it
 
     def __setstate__(self, state: dict[str, Any]) -> None:

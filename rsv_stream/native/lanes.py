@@ -1,17 +1,29 @@
-"""Eight floats as one value in a vector register. Sums of them have a fixed order, unlike a compiler's."""
+"""Sixteen floats as one value in vector registers. Sums of them have a fixed order, unlike a compiler's."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import models, register_model
 
 from rsv_stream.native.intrinsics import instruction, pointer
-from rsv_stream.native.vector_types import FloatVector
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_LANES = FloatVector(LANES)
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    pass
+
+
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, _VECTOR)
+
+
+register_model(_Lanes)(_Model)
+_LANES = _Lanes(f"floats{LANES}")
 
 
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:

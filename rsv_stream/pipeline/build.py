@@ -5,13 +5,22 @@ from rsv_stream.pipeline.stages import STAGES
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.stage import Parts
 from rsv_stream.stages.finish.stage import MODEL, description
+from rsv_stream.stages.view.text import counted_text
 from rsv_stream.stages.vocabulary.stage import VOCABULARY
 from rsv_stream.store.corpus import StoredCorpus
 
 
+def plan_parts(job: Job, corpus: StoredCorpus, wordlist: str | None) -> Parts:
+    """Runs the views, since the size of the text that counts decides the settings that are `auto`."""
+    parts = Parts(job, STAGES, corpus, wordlist)
+    parts.job = job.for_corpus(counted_text(parts).tokens)
+    return parts
+
+
 def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
     """Returns the model's part, finished but not yet published."""
-    parts = Parts(job, STAGES, corpus, wordlist)
+    parts = plan_parts(job, corpus, wordlist)
+    job = parts.job
     for stage in parts.kept():
         parts.record(stage.name)
         if stage is VOCABULARY:  # which tells how large the rest will be

@@ -25,7 +25,7 @@ from rsv_stream.store.run import Run
 def open_job(
     location: str | os.PathLike[str], settings: Settings, sources: Sequence[Source] = ()
 ) -> Iterator[Job]:
-    if settings.dim > settings.contexts:
+    if isinstance(settings.contexts, int) and settings.dim > settings.contexts:
         raise RsvError(
             f"--dim {settings.dim} is more than --contexts {settings.contexts}: lower it, or raise that"
         )

@@ -24,6 +24,12 @@ class Job:
     seconds: dict[str, float] = field(default_factory=dict)  # by stage, as last computed
     spent: list[str] = field(default_factory=list)  # scratch parts, needed until their stage has its record
     phrases: Sequence[str] = ()  # those of --phrases FILE
+    grown: dict[str, int] = field(default_factory=dict)  # the settings that were `auto`
+
+    def for_corpus(self, tokens: int) -> Self:
+        """The job with a number for each setting that grows with the corpus."""
+        grown = self.settings.grown(tokens)
+        return replace(self.with_settings(**grown), grown=grown)
 
     def with_settings(self, **changes: Any) -> Self:
         """Another job on the same run and workers."""

@@ -1,6 +1,6 @@
 """How large a job is, as far as that is known or guessed, and what a stage costs at that size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from rsv_stream.method.contexts import Contexts
@@ -21,11 +21,12 @@ class Sizes:
     @classmethod
     def of(cls, settings: Settings, tokens: int, words: int, count_tokens: int, entries: list[int]) -> Self:
         contexts = Contexts.of(settings.group("method"), words)
-        return cls(tokens, contexts, min(settings.contexts, contexts.size), count_tokens, entries)
+        return cls(tokens, contexts, min(int(settings.contexts), contexts.size), count_tokens, entries)
 
     @classmethod
     def guessed(cls, settings: Settings, tokens: int = 0, words: int = USUAL_WORDS) -> Self:
         """Before the vocabulary is known: every task is taken to be as large as the limits allow."""
+        settings = replace(settings, **settings.grown(tokens))  # type: ignore[arg-type]
         limits, words = settings.limits, min(words, settings.max_words or words)
         entries = distinct_pairs(tokens * Contexts.of(settings.group("method"), words).per_token)
         blocks = max(TASKS_AT_START, int(entries / limits.block_entries + words / limits.block_words))

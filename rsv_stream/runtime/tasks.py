@@ -95,12 +95,15 @@ class Tasks(ABC):
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], step: Step) -> list[Result]:
         if not items:
             return []
-        return list(self._finish(step, len(items), lambda host: mapped(function, items, step, host)))
+        batch = self._batch(items)
+        return list(self._finish(step, len(items), lambda host: mapped(function, items, step, host, batch)))
 
     def map_partitions(self, function: Callable[[int, Any], Result], bag: Any, step: Step) -> list[Result]:
         """Call the function with the number and the content of each partition of a user's bag."""
         numbers = range(bag.npartitions)
-        return list(self._finish(step, len(numbers), lambda host: mapped(function, numbers, step, host, bag)))
+        return list(
+            self._finish(step, len(numbers), lambda host: mapped(function, numbers, step, host, 1, bag))
+        )
 
     def fold(
         self,
@@ -116,7 +119,7 @@ class Tasks(ABC):
         """
 
         def graph(host: Host) -> Any:
-            total = folded(mapped(function, items, step, host), combine, host)
+            total = folded(mapped(function, items, step, host, self._batch(items)), combine, host)
             return total.apply(_Hosted(then, host)) if then else total
 
         return self._finish(step, len(items), graph)
@@ -128,6 +131,9 @@ class Tasks(ABC):
     def one(self, function: Callable[[], Result], step: Step) -> Result:
         return self.map(lambda _: function(), [None], step)[0]
 
+    def _batch(self, items: Sequence[Any]) -> int:
+        return -(-len(items) // self.settings.limits.most_tasks)
+
     def _finish(self, step: Step, count: int, graph: Callable[[Host], Any]) -> Any:
         self.check(step, count)
         if step.sizes is None:
@@ -136,23 +142,20 @@ class Tasks(ABC):
             return self._compute(step, count, graph, report)
 
 
-def _calls(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host) -> Any:
-    """A bag with one call in each partition."""
-    sizes = step.sizes or [0] * len(items)
-    calls = [_Hosted(partial(function, item), host, size) for item, size in zip(items, sizes, strict=True)]
-    return dask.bag.from_sequence(calls, partition_size=1)
-
-
 def _call(calls: list[_Hosted], *partitions: Any) -> list[Any]:
     return [call(*partitions) for call in calls]
 
 
-def mapped(function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, *bags: Any) -> Any:
-    """The bag of the function's result for each item."""
-    return _calls(function, items, step, host).map_partitions(_call, *bags)
+def mapped(
+    function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, batch: int, *bags: Any
+) -> Any:
+    """The bag of the function's result for each item, with `batch` calls in each partition."""
+    sizes = step.sizes or [0] * len(items)
+    calls = [_Hosted(partial(function, item), host, size) for item, size in zip(items, sizes, strict=True)]
+    return dask.bag.from_sequence(calls, partition_size=batch).map_partitions(_call, *bags)
 
 
 def folded(bag: Any, combine: Callable[[Any, Any], Any], host: Host) -> Any:
-    """The total of a bag that has one value in each partition."""
+    """The total of a bag's values."""
     add = _Hosted(partial(functools.reduce, combine), host)
     return bag.reduction(partial(functools.reduce, combine), add, split_every=2)

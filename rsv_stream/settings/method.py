@@ -44,13 +44,15 @@ _REFINED = {
     "context_weight": 0.4,
 }
 
+# What `auto` means for a small corpus, the step to which it is rounded, and the most that it grows to.
+_GROWING = {"window": (6, 1, 10), "bag_words": (45_000, 1000, 180_000), "contexts": (42_000, 1000, 168_000)}
+GROWTH_RULE = "past 50M tokens they grow by (tokens / 50M)^0.3, up to fourfold and a window of 10"
+
 PRESETS: dict[str, dict[str, Any]] = {
     "best": {
         **_REFINED,
         "context": "mixed",
-        "window": 6,
-        "bag_words": 45_000,
-        "contexts": 42_000,
+        **dict.fromkeys(_GROWING, "auto"),
         "subwords": "auto",
     },
     "ids": {
@@ -109,8 +111,9 @@ class MethodSettings:
     vocabulary: str | None = setting(None, some_text, "FILE", "use just these words, one a line")
     context: str = setting("left", ("left", "window", "positional", "mixed", "line", "ancestors", "tree"),
         "", "what counts as a word's context")
-    window: int = setting(1, whole(1, MAX_WINDOW), "N", "how far a context reaches")
-    bag_words: int = setting(30_000, whole(1), "N",
+    window: int | str = setting(1, _or_auto(whole(1, MAX_WINDOW)), "auto|N",
+        "how far a context reaches; auto grows with the corpus from 6 to 10")
+    bag_words: int | str = setting(30_000, _or_auto(whole(1)), "auto|N",
         "mixed contexts: how many of the most frequent words count anywhere in the window")
     positional_words: int = setting(3_000, whole(1), "N",
         "mixed contexts: how many count once more for each place within two tokens")
@@ -121,7 +124,8 @@ class MethodSettings:
         "how --subsample thins: by weighting every token, or by dropping tokens at random",
         before="draw", needs="subsample")
     select: str = setting("entropy", ("entropy", "frequency"), "", "how contexts are ranked")
-    contexts: int = setting(50_000, whole(1), "D", "how many contexts to keep")
+    contexts: int | str = setting(50_000, _or_auto(whole(1)), "auto|D",
+        "how many contexts to keep; auto grows with the corpus from 42,000")
     weighting: str = setting("pwc", ("raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf", "soft-pmi"),
         "", "how counts become values")
     smoothing: float = setting(1.0, FRACTION, "ALPHA", "the power of a context's sum in PMI")
@@ -161,6 +165,15 @@ class MethodSettings:
         """Of the tuned transform. Soft PMI is the `log` of the ratio of a count to its expectation."""
         return "log" if self.weighting == "soft-pmi" and self.pmi_scale == "auto" else self.transform
 
+    def grown(self, tokens: int) -> dict[str, int]:
+        """The numbers for the settings that are `auto`. More text can fill more contexts, and wider ones."""
+        factor = max(1, tokens / 50e6) ** 0.3
+        return {
+            name: min(step * round(least * factor / step), most)
+            for name, (least, step, most) in _GROWING.items()
+            if getattr(self, name) == "auto"
+        }
+
     def check_method(self) -> None:
         if self.context in ("mixed", "line") and self.subsample and self.thinning == "draw":
             raise RsvError(
@@ -193,14 +206,14 @@ class MethodKeywords(TypedDict, total=False):
     max_words: int | None
     vocabulary: str | os.PathLike[str] | None
     context: str
-    window: int
-    bag_words: int
+    window: int | str
+    bag_words: int | str
     positional_words: int
     positional_weight: float
     subsample: float | str | None
     thinning: str
     select: str
-    contexts: int
+    contexts: int | str
     weighting: str
     smoothing: float
     pmi_scale: float | str

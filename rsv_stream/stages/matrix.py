@@ -56,6 +56,7 @@ class Passes:
     matrix: Matrix
     entries: list[int]
     contexts: int
+    every: int = 1  # a pass takes one in so many blocks
 
     @classmethod
     def of(cls, parts: Parts) -> Self:
@@ -64,10 +65,18 @@ class Passes:
 
     @cached_property
     def groups(self) -> list[range]:
-        return block_groups(self.entries, self.contexts)
+        return [self.blocks[each.start : each.stop] for each in block_groups(self.taken, self.contexts)]
+
+    @property
+    def blocks(self) -> range:
+        return range(self.every // 2, len(self.entries), self.every)
+
+    @property
+    def taken(self) -> list[int]:
+        return [self.entries[number] for number in self.blocks]
 
     def step(self, label: str, needs: int, result: int = 0) -> Step:
-        sizes = [sum(self.entries[group.start : group.stop]) for group in self.groups]
+        sizes = [sum(self.entries[number] for number in group) for group in self.groups]
         return Step(label, needs, sizes, "values", result, lower=LOWER)
 
 
@@ -106,7 +115,7 @@ def _write_block(values: Values, transform: Transform, part: str, number: int) -
         return column_sums(run.read_rows(key), width)
     rows, totals = values.weighting().weigh_and_sum(values.counts_of(number))
     rows = without_zeros(rows)
-    rows = rows._replace(data=transform.apply(rows.data).astype(np.float32))
+    rows = rows._replace(data=transform.apply(rows.data).astype(np.float32, copy=False))
     run.write_arrays(key, {"totals": totals / values.contexts.unit})
     run.write_rows(key, rows, width, {})
     return column_sums(rows, width)

@@ -58,7 +58,7 @@ def _sums(run: Run, counts: str, width: int, block: int) -> ContextSums:
 
 def _choose(run: Run, part: str, settings: Settings, sums: ContextSums) -> Record:
     totals, entropies = sums.totals, sums.entropies()
-    selected = select_contexts(totals, entropies, settings.select, settings.contexts)
+    selected = select_contexts(totals, entropies, settings.select, int(settings.contexts))
     run.write_arrays(
         part, {"totals": totals, "entropies": entropies, "words_seen": sums.words, "selected": selected}
     )

@@ -38,8 +38,8 @@ def unit(vectors):
 
 
 def test_vectors_are_those_of_dense_weighted_least_squares(text, tmp_path, small_tasks):
-    settings = BEST | {"dim": 4, "refine": 25, "subwords": None, "singular_power": 0.5, "limits": small_tasks}
-    found = rsv_stream.train(text, tmp_path / "run", **settings | {"svd_passes": None, "max_words": 60})
+    settings = BEST | {"dim": 4, "refine": 25, "subwords": None, "singular_power": 0.5, "theta": 0.25}
+    found = rsv_stream.train(text, tmp_path / "run", **settings | {"limits": small_tasks, "max_words": 60})
     matrix, whole = count_matrix(tmp_path / "run")
     counts = matrix.toarray().T / whole
     counts = counts[:, counts.any(axis=0)]
@@ -125,7 +125,10 @@ def test_explain_names_both_kinds_of_context(model):
 
 @pytest.mark.parametrize(
     ("settings", "words"),
-    [({"refine": 1}, "soft-pmi"), ({"preset": "best", "thinning": "draw"}, "--thinning weights")],
+    [
+        ({"refine": 1, "preset": "paper"}, "soft-pmi"),
+        ({"preset": "best", "thinning": "draw"}, "--thinning weights"),
+    ],
 )
 def test_settings_that_do_not_go_together_are_refused(text, tmp_path, settings, words):
     with pytest.raises(RsvError, match=words):

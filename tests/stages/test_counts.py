@@ -17,6 +17,7 @@ ODD_WORDS = ["é", "straße", "हिन्दी", "<unk>", "a\x01", "a", "日�
 
 
 def train(corpus, run, **settings):
+    settings = {"preset": "paper", **settings}
     return rsv_stream.train(corpus, run, **{"dim": 2, "theta": 0.5, "min_count": 2, "quiet": True} | settings)
 
 

@@ -1,27 +1,30 @@
 """The graph of a step."""
 
-import pickle
-
-import dask.bag
 import pytest
 
-from rsv_stream.method.counting import count
-from rsv_stream.runtime.merge_tree import Piece
-from rsv_stream.runtime.tasks import Step, mapped
+from rsv_stream.limits import Limits
+from rsv_stream.runtime.tasks import Step
 from rsv_stream.runtime.threads import ThreadTasks
-from rsv_stream.runtime.worker_context import hosted
 from rsv_stream.settings import Settings
 
 
-def test_a_graph_can_be_sent_and_has_two_nodes_for_each_item():
-    graph = dict(mapped(count, [Piece("key", 0, 1, 1)] * 30, Step("", 0), hosted).dask)
-    assert len(pickle.loads(pickle.dumps(graph))) <= 60
+def tasks(workers, most_tasks=4096):
+    return ThreadTasks(workers, 10**10, Settings(limits=Limits(most_tasks=most_tasks)))
 
 
-@pytest.mark.parametrize("terms", [1, 2, 3, 5, 6, 7, 8, 13, 22])
-def test_a_fold_sums_in_the_order_of_dasks_own_reduction(terms):
-    bracket, tasks = "({} {})".format, ThreadTasks(2, 10**10, Settings())
-    bag = dask.bag.from_sequence(map(str, range(terms)), partition_size=1)
-    expected = bag.fold(bracket, split_every=2).compute(scheduler="synchronous")
-    assert tasks.fold(str, range(terms), bracket, Step("", 0)) == expected
-    assert tasks.fold(str, range(terms), bracket, Step("", 0), lambda total: [total]) == [expected]
+@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize(
+    ("terms", "most_tasks", "expected"),
+    [
+        (1, 9, "0"),
+        (3, 9, "((0 1) 2)"),
+        (7, 9, "(((0 1) (2 3)) ((4 5) 6))"),
+        (7, 3, "((((0 1) 2) ((3 4) 5)) 6)"),
+    ],
+)
+def test_a_fold_sums_in_an_order_that_the_workers_do_not_change(workers, terms, most_tasks, expected):
+    assert tasks(workers, most_tasks).fold(str, range(terms), "({} {})".format, Step("", 0)) == expected
+
+
+def test_batched_tasks_give_every_result_in_order():
+    assert tasks(2, most_tasks=3).map(str, range(10), Step("", 0)) == list("0123456789")

@@ -18,7 +18,15 @@ from tests.stored import count_matrix, model_record
 
 WEIGHTINGS = ["raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf"]
 BLOCKS = Limits(block_words=128)
-SETTINGS = {"dim": 8, "contexts": 200, "context": "window", "window": 2, "quiet": True, "limits": BLOCKS}
+SETTINGS = {
+    "preset": "paper",
+    "dim": 8,
+    "contexts": 200,
+    "context": "window",
+    "window": 2,
+    "quiet": True,
+    "limits": BLOCKS,
+}
 
 
 @pytest.fixture
@@ -115,14 +123,16 @@ def test_unknown_is_the_mean_of_the_rarest_tenth(train):
 
 def test_as_many_dimensions_as_the_matrix_has(tmp_path):
     sentences = synthetic.sentences(0, 300, 12)
-    assert_white(rsv_stream.train(sentences, tmp_path / "run", dim=11, quiet=True).vectors, 0.1)
+    assert_white(
+        rsv_stream.train(sentences, tmp_path / "run", preset="paper", dim=11, quiet=True).vectors, 0.1
+    )
 
 
 @pytest.fixture(scope="module")
 def wikipedia(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wikipedia")
     (folder / "text").write_bytes(lzma.decompress((data / "corpus" / "enwiki-00.txt.xz").read_bytes()))
-    rsv_stream.train(folder / "text", folder / "run", min_count=10, workers=2, quiet=True)
+    rsv_stream.train(folder / "text", folder / "run", preset="paper", min_count=10, workers=2, quiet=True)
     return folder
 
 
@@ -149,7 +159,9 @@ def test_on_real_text_the_subspace_is_that_of_an_exact_svd(wikipedia):
 @pytest.mark.slow
 def test_on_real_text_one_worker_gives_the_same_bits_as_two(wikipedia):
     with threadpool_limits(3):  # nor does it matter how many threads BLAS would use
-        alone = rsv_stream.train(wikipedia / "text", wikipedia / "alone", min_count=10, workers=1, quiet=True)
+        alone = rsv_stream.train(
+            wikipedia / "text", wikipedia / "alone", preset="paper", min_count=10, workers=1, quiet=True
+        )
     assert (alone.vectors == rsv_stream.load(wikipedia / "run").vectors).all()
     assert {"four", "five"} & {word for word, _ in alone.most_similar("three")}
 
@@ -158,7 +170,7 @@ def test_on_real_text_one_worker_gives_the_same_bits_as_two(wikipedia):
 @pytest.mark.slow
 def test_on_real_text_the_annealer_is_within_one_percent_of_a_fine_grid(weighting, wikipedia, tmp_path):
     run = shutil.copytree(wikipedia / "run", tmp_path / "run")
-    rsv_stream.train(None, run, min_count=10, weighting=weighting, dim=2, quiet=True)
+    rsv_stream.train(None, run, preset="paper", min_count=10, weighting=weighting, dim=2, quiet=True)
     counts = count_matrix(run)[0].tocsr()
     counts = counts[np.flatnonzero(counts.sum(axis=1))]
     rows = counts[draw_dimensions(counts.sum(axis=1), 0)].toarray()

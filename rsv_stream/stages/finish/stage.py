@@ -37,7 +37,8 @@ def description(job: Job, parts: Parts) -> Record:
     counted = counted_text(parts)
     return {
         "version": VERSION,
-        "settings": job.settings.group("tokens", "method"),
+        "settings": job.settings.group("tokens", "method") | dict.fromkeys(job.grown, "auto"),
+        "grown": job.grown,
         "corpus": corpus.part,
         "tokenised": corpus.tokenised,
         "language": corpus.language,

@@ -8,8 +8,8 @@ import numpy as np
 
 from rsv_stream.limits import Limits
 from rsv_stream.method import ngrams, products, ridge
+from rsv_stream.method.products import PANEL
 from rsv_stream.method.scaling import subword_weight, to_length
-from rsv_stream.native.registers import PANEL
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.tasks import Step, advance

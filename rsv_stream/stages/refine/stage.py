@@ -4,6 +4,7 @@ import operator
 from functools import partial
 
 from rsv_stream.method import refinement
+from rsv_stream.native.lanes import LANES
 from rsv_stream.runtime.job import Job
 from rsv_stream.runtime.sizes import Cost, Sizes
 from rsv_stream.runtime.stage import Keep, Parts, Stage
@@ -52,7 +53,7 @@ def _sweep(job: Job, passes: Passes, sweeps: Sweeps, sweep: int, needs: int) -> 
 
 
 def _factors(settings: Settings, rows: int) -> int:
-    return 4 * rows * (settings.dim + 8)
+    return 4 * rows * (-(-settings.dim // LANES) * LANES)
 
 
 def _needs(settings: Settings, entries: int, words: int, contexts: int) -> int:

@@ -10,8 +10,8 @@ import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method import products, reduction
+from rsv_stream.method.products import PANEL
 from rsv_stream.method.reduction import Progress
-from rsv_stream.native.registers import PANEL
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
 from rsv_stream.stages.matrix import Matrix

@@ -1,6 +1,7 @@
 """transformed matrix → axes, D × k: the randomized SVD, block by block."""
 
 import operator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,9 @@ _SECONDS_PER_PRODUCT, _SECONDS_PER_DENSE_PRODUCT = 1.6e-9, 1e-9
 
 def _svd(job: Job, part: str, parts: Parts) -> Record:
     passes = Passes.of(parts)
+    if job.settings.refine and job.settings.reduction == "hpca":  # a start needs only a sample of the words
+        every = sum(passes.entries) // (job.settings.limits.start_blocks * job.settings.limits.block_entries)
+        passes = replace(passes, every=max(1, every))
     finder = RangeFinder(passes.matrix, part, job.settings, passes.contexts)
     step = passes.step(
         "projecting words", memory.reducing(max(passes.entries), job.settings, passes.contexts)
@@ -33,7 +37,7 @@ def _svd(job: Job, part: str, parts: Parts) -> Record:
         progress = _find_range(job, passes, finder, step.memory)
         job.tasks.map(partial(finder.write_sketch, progress), passes.groups, step)
         job.tasks.everywhere(drop_basis)
-        rotation, singular = decompose(job, [finder.sketch_key(each) for each in range(len(passes.entries))])
+        rotation, singular = decompose(job, [finder.sketch_key(each) for each in passes.blocks])
         return job.tasks.one(partial(finder.write_axes, progress, rotation, singular), step.alone())
     finally:
         drop_basis()  # here at least, after a failure
@@ -44,7 +48,7 @@ def _find_range(job: Job, passes: Passes, finder: RangeFinder, needs: int) -> Pr
     progress, basis = Progress(), memory.basis(job.settings, passes.contexts)
     wanted = job.settings.svd_passes
     if wanted is None and job.settings.refine:
-        wanted = reduction.passes_for_start(sum(passes.entries))
+        wanted = reduction.passes_for_start(sum(passes.taken))
     while (progress.passes < wanted) if wanted else not progress.settled:
         step = passes.step(f"{_LABEL}, round {progress.passes + 1}", needs, basis)
         threads = job.tasks.threads_for_total(step, len(passes.groups))
