@@ -166,7 +166,7 @@ def continued_sources(
     if not (wanted and texts):
         return {}
     task = partial(_beginnings, job.run, frozenset(wanted))
-    found = job.tasks.map(task, texts, Step("comparing the text", memory.encoding(job.settings.limits)))
+    found = job.tasks.map(task, texts, Step("comparing the text", memory.reading(job.settings.limits)))
     tokens = {source.name: source.tokens for source in _sources(texts)}
     pairs = [(wanted[known], name) for own in found for known, name in own]
     return {

@@ -115,7 +115,7 @@ def _copy_texts(job: Job, held: Sequence[Held]) -> None:
     job.tasks.map(
         partial(_copy_shard, job.run),
         work,
-        Step("copying the text", memory.encoding(job.settings.limits), sizes, "tokens"),
+        Step("copying the text", memory.reading(job.settings.limits), sizes, "tokens"),
     )
     for _, corpus in held:
         for text in corpus.texts:

@@ -58,7 +58,7 @@ def _step(model: Model, settings: Settings) -> Step:
     ngrams = MOST_NGRAMS * row if model.settings["subwords"] else 0
     return Step(
         _LABEL,
-        int(_SEGMENT_SHARE * (memory.encoding(limits) + table)) + _PARTS_HELD,
+        int(_SEGMENT_SHARE * (memory.reading(limits) + table)) + _PARTS_HELD,
         shared=len(model) * (row + 200) + ngrams,
     )
 

@@ -28,7 +28,7 @@ def steps_ahead(settings: Settings, sizes: Sizes) -> list[Planned]:
 
 
 def all_steps(settings: Settings, sizes: Sizes, shards: int = 0) -> list[Planned]:
-    reading = Step("reading the text", memory.encoding(settings.limits))
+    reading = Step("reading the text", memory.reading(settings.limits))
     return [(reading, max(shards, sizes.blocks)), *steps_ahead(settings, sizes)]
 
 

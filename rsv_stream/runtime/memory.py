@@ -26,7 +26,7 @@ TASKS_AT_START = 8
 USUAL_WORDS = 100_000
 
 
-def encoding(limits: Limits) -> int:
+def reading(limits: Limits) -> int:
     return 11 * limits.segment_tokens + 200 * limits.segment_types + _BUFFERS
 
 

@@ -105,7 +105,7 @@ def plan(tasks: Tasks, wanted: Sequence[Bundle], settings: Settings) -> list[lis
     task = partial(_plan, settings)
     if all(needs_no_plan(source, settings) for bundle in wanted for source in bundle.sources):
         return list(map(task, wanted))
-    return tasks.map(task, wanted, Step("planning", memory.encoding(settings.limits) // 4))
+    return tasks.map(task, wanted, Step("planning", memory.reading(settings.limits) // 4))
 
 
 def _plan(settings: Settings, bundle: Bundle) -> list[Work]:

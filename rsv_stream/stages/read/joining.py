@@ -37,7 +37,7 @@ def with_small_joined(job: Job, texts: list[StoredText]) -> list[StoredText]:
     if sum(map(len, groups)) <= _FEW_TEXTS:
         return texts
     with suppress(DamageError):  # the stage that reads the text next will mend it
-        step = Step("joining small files", memory.encoding(job.settings.limits))
+        step = Step("joining small files", memory.reading(job.settings.limits))
         joined = job.tasks.map(partial(join_texts, job.run), groups, step)
         replaced = {text.part: new for group, new in zip(groups, joined, strict=True) for text in group}
         return list({(new := replaced.get(text.part, text)).part: new for text in texts}.values())

@@ -49,7 +49,7 @@ def read_inputs(job: Job, inputs: Inputs, held: Sequence[StoredText]) -> list[St
 
 
 def read_bundles(job: Job, wanted: Sequence[Bundle]) -> list[StoredText]:
-    step = Step("reading the text", memory.encoding(job.settings.limits))
+    step = Step("reading the text", memory.reading(job.settings.limits))
     results = map_shards(job.tasks, partial(_store, job.run, job.settings), wanted, job.settings, step)
     records = [record for own in results for record in own]
     if reused := sum(record.get("reused", 0) for record in records):
@@ -105,7 +105,7 @@ def with_metadata(
     texts = [dataclasses.replace(text, metadata={}) for text in corpus.texts]
     if table == NONE or not (table or rows):
         return dataclasses.replace(corpus, texts=texts)
-    step = Step("listing the files", memory.encoding(job.settings.limits))
+    step = Step("listing the files", memory.reading(job.settings.limits))
     listed = job.tasks.map(partial(_files_in, job.run), corpus.texts, step)
     files = [file for own in listed for file in own]
     if table:

@@ -63,7 +63,7 @@ def text_segments(corpus: StoredCorpus) -> list[TextSegment]:
 
 
 def rewriting_step(label: str, limits: Limits, lengths: Sequence[int] | None = None, more: int = 0) -> Step:
-    return Step(label, memory.encoding(limits) + more, lengths, "tokens")
+    return Step(label, memory.reading(limits) + more, lengths, "tokens")
 
 
 def rewriting_cost(sizes: Sizes) -> Cost:
