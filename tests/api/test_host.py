@@ -163,7 +163,7 @@ def test_progress_and_warnings_go_to_the_log(text, tmp_path, log, capfd, quiet):
 
 def test_the_callback_sees_each_step_begin_and_end(text, tmp_path):
     seen = []
-    rsv_stream.train(text, tmp_path / "run", dim=4, quiet=True, progress=seen.append)
+    rsv_stream.train(text, tmp_path / "run", preset="paper", dim=4, quiet=True, progress=seen.append)
     steps = list(dict.fromkeys(progress.step for progress in seen))
     assert (steps[0], steps[-1]) == ("reading the text", "writing vectors")
     for step in steps:
