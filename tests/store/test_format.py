@@ -15,7 +15,13 @@ from tests import oracles, synthetic
 @pytest.fixture
 def run(tmp_path, small_tasks):
     rsv_stream.train(
-        synthetic.sentences(0, 500), tmp_path / "run", window=2, dim=4, quiet=True, limits=small_tasks
+        synthetic.sentences(0, 500),
+        tmp_path / "run",
+        window=2,
+        preset="paper",
+        dim=4,
+        quiet=True,
+        limits=small_tasks,
     )
     return tmp_path / "run"
 
