@@ -17,9 +17,9 @@ from sklearn.preprocessing import scale
 from texts import intents, rows_of
 
 import rsv_stream
-from rsv_stream.evaluation import similarity
-from rsv_stream.evaluation.data import words as word_sets
-from rsv_stream.method.scaling import to_length
+from rsv_stream.evaluation import datasets as word_sets
+from rsv_stream.evaluation import measures
+from rsv_stream.method.finishing import to_length
 from rsv_stream.model.files import open_vectors
 from rsv_stream.model.vectors import WordVectors
 
@@ -42,7 +42,7 @@ def speeches(folder: Path) -> None:
     shared = [word for word in models["trained alone"].words if word in models["given"]]
     sets, rows = word_sets.read_similarity(DATA / "eval" / "wordsim"), []
     for name, model in models.items():
-        score = similarity.score_similarity(
+        score = measures.score_similarity(
             WordVectors(shared, np.array([model[word] for word in shared])), sets
         )
         near = [", ".join(word for word, _ in model.most_similar(each, topn=3)) for each in ("bill", "house")]

@@ -18,7 +18,7 @@ from results import kept, markdown
 from scipy import stats
 
 import rsv_stream
-from rsv_stream.method.change import aligned_cosines
+from rsv_stream.model.comparison import aligned_cosines
 
 DRAWS, SWAPPED = 20, 20
 LATIN = [DATA / f"tasks/change/latin/corpus{era}.txt.xz" for era in (1, 2)]

@@ -27,10 +27,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.reading import plan_shards, read_shard
-from rsv_stream.corpus.sources import find_sources
-from rsv_stream.corpus.tokeniser import tokenise
+from rsv_stream.corpus.tokens.tokeniser import tokenise
+from rsv_stream.io.faults import ReadReport
+from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings
 
 if sys.version_info >= (3, 14):

@@ -15,10 +15,10 @@ from gensim.models.phrases import Phrases
 from measure import CORES, RSV, measure
 from peers import token_file
 
-from rsv_stream.method.collocations import ENGLISH_CONNECTORS, LONGEST
+from rsv_stream.method.phrases import ENGLISH_CONNECTORS, LONGEST
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Run
-from rsv_stream.store.words import unpack
 
 MIN_COUNT, THRESHOLD = 20, 0.5
 

@@ -15,8 +15,8 @@ from measure import RSV, measure
 
 from rsv_stream.model.model import load
 from rsv_stream.settings import Settings
+from rsv_stream.store.parts import pack
 from rsv_stream.store.run import Run, part_name
-from rsv_stream.store.words import pack
 
 QUERIES, COMMANDS = 200, 5
 GENSIM = (

@@ -21,7 +21,7 @@ from measure import RSV, Measurement, measure
 from peers import token_file
 from synthetic import grown
 
-from rsv_stream.pipeline.stages import STAGES
+from rsv_stream.run.build import STAGES
 from rsv_stream.runtime.memory import default_budget
 from rsv_stream.settings import Settings
 

@@ -7,11 +7,10 @@ from statistics import fmean
 
 from measure import DATA
 
-from rsv_stream.evaluation import analogy, similarity, tagging
-from rsv_stream.evaluation.data import sentences
-from rsv_stream.evaluation.data import words as word_sets
-from rsv_stream.evaluation.parsing import parser
+from rsv_stream.evaluation import datasets, measures, tagging
+from rsv_stream.evaluation import datasets as word_sets
 from rsv_stream.model.vectors import WordVectors
+from rsv_stream.research import parser
 
 EVAL = DATA / "eval"
 TREEBANK = "en_ewt"
@@ -23,7 +22,7 @@ Figures = dict[str, float]
 
 def meaning(model: WordVectors) -> Figures:
     """Similarity and analogy (3CosAdd): on all the data, and on each half of it."""
-    sets = similarity.score_similarity(model, word_sets.read_similarity(EVAL / "wordsim"))
+    sets = measures.score_similarity(model, word_sets.read_similarity(EVAL / "wordsim"))
     figures = {"similarity": sets["mean"]}
     for half, chosen in (("development", True), ("held out", False)):
         found = [
@@ -31,7 +30,7 @@ def meaning(model: WordVectors) -> Figures:
         ]
         figures[f"similarity, {half}"] = fmean(value for value in found if value is not None)
     sections = word_sets.read_analogies(EVAL / "analogy")
-    answers = analogy.score_analogies(model, sections).measures["3cosadd"]
+    answers = measures.score_analogies(model, sections).measures["3cosadd"]
     of_form = [name.startswith("gram") for name, part in sections.items() for _ in part]
     for name, among in {
         "analogy": slice(None),
@@ -45,15 +44,15 @@ def meaning(model: WordVectors) -> Figures:
 
 
 def tags(model: WordVectors, split: str, seed: int = 0) -> float:
-    return tagging.score_pos(model, *_data("ud", sentences.read_tags, split), seed=seed)["accuracy"]
+    return tagging.score_pos(model, *_data("ud", datasets.read_tags, split), seed=seed)["accuracy"]
 
 
 def entities(model: WordVectors, split: str, seed: int = 0) -> float:
-    return tagging.score_entities(model, *_data("ner", sentences.read_entities, split), seed=seed)["f1"]
+    return tagging.score_entities(model, *_data("ner", datasets.read_entities, split), seed=seed)["f1"]
 
 
 def trees(model: WordVectors, split: str, seed: int = 0) -> float:
-    return parser.score_parsing(model, *_data("ud", sentences.read_trees, split), seed=seed)["las"]
+    return parser.score_parsing(model, *_data("ud", datasets.read_trees, split), seed=seed)["las"]
 
 
 TASKS = {"tagging": tags, "entities": entities, "parsing": trees}
@@ -71,5 +70,5 @@ def outside_tags(model: WordVectors, scorer: Path) -> float:
 
 @functools.cache
 def _data(folder, read, split):
-    found = sentences.load_split(next((EVAL / folder).glob(f"{TREEBANK}-ud-test.*")), read, split)
+    found = datasets.load_split(next((EVAL / folder).glob(f"{TREEBANK}-ud-test.*")), read, split)
     return found.train, found.test

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rsv_stream.corpus.batches import ReadReport, Segment
+from rsv_stream.corpus.batches import Segment
 from rsv_stream.corpus.reading import plan_shards, read_shard
-from rsv_stream.corpus.sources import find_sources
-from rsv_stream.corpus.tokeniser import render, tokenise
+from rsv_stream.corpus.tokens.tokeniser import render, tokenise
+from rsv_stream.io.faults import ReadReport
+from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings
-from rsv_stream.store.words import pack, unpack
+from rsv_stream.store.parts import pack, unpack
 
 SHARED_WORDS = 2_000  # all rarer ones are respelt in each copy
 

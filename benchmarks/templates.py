@@ -16,10 +16,11 @@ import mwparserfromhell
 from lxml import etree
 from measure import DATA
 
-from rsv_stream.corpus.batches import ReadReport, Text
-from rsv_stream.corpus.tokeniser import render, tokenise
+from rsv_stream.corpus.batches import Text
+from rsv_stream.corpus.tokens.tokeniser import render, tokenise
 from rsv_stream.corpus.wikitext.strip import Stripper
 from rsv_stream.corpus.wikitext.wikis import template_table
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 
 GAP = "qqgapqq"

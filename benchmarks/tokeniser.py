@@ -11,9 +11,10 @@ from collections.abc import Iterable
 
 import fsspec
 
-from rsv_stream.corpus.batches import ReadReport, Text
-from rsv_stream.corpus.tokeniser import render
-from rsv_stream.corpus.tokeniser import tokenise as segments_of
+from rsv_stream.corpus.batches import Text
+from rsv_stream.corpus.tokens.tokeniser import render
+from rsv_stream.corpus.tokens.tokeniser import tokenise as segments_of
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 
 Sentences = list[list[str]]

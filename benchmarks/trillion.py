@@ -21,10 +21,9 @@ from rsv_stream.method.contexts import Contexts
 from rsv_stream.runtime.merge_tree import Merge, Piece, Series, plan_level
 from rsv_stream.runtime.tasks import Step, folded, mapped
 from rsv_stream.settings import Settings
-from rsv_stream.stages.count.inputs import count_inputs
-from rsv_stream.stages.count.stage import word_edges
+from rsv_stream.stages.count import count_inputs, word_edges
 from rsv_stream.stages.matrix import block_groups
-from rsv_stream.stages.vocabulary.stage import partition_edges
+from rsv_stream.stages.vocabulary import partition_edges
 from rsv_stream.store.corpus import StoredSegment
 
 SHARD_TOKENS, SHARD_TYPES, TYPES_GROWTH = 6_100_000, 180_000, 0.65

@@ -12,7 +12,6 @@ from rsv_stream.errors import RsvError
 from rsv_stream.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from rsv_stream.api.compare_contexts import compare_contexts
     from rsv_stream.api.compile import compile_kernels
     from rsv_stream.api.encode import encode
     from rsv_stream.api.merge import merge
@@ -21,9 +20,10 @@ if TYPE_CHECKING:
     from rsv_stream.api.train import train
     from rsv_stream.api.update import update
     from rsv_stream.bilexical.tailoring import tailor
-    from rsv_stream.evaluation.comparison import evaluate
+    from rsv_stream.evaluation.evaluate import evaluate
     from rsv_stream.model.comparison import compare
     from rsv_stream.model.model import Model
+    from rsv_stream.research.contexts import compare_contexts
     from rsv_stream.studies.study import Study, change, examples
 
 _HOMES = {
@@ -31,10 +31,10 @@ _HOMES = {
     "Study": "studies.study",
     "change": "studies.study",
     "compare": "model.comparison",
-    "compare_contexts": "api.compare_contexts",
+    "compare_contexts": "research.contexts",
     "compile_kernels": "api.compile",
     "encode": "api.encode",
-    "evaluate": "evaluation.comparison",
+    "evaluate": "evaluation.evaluate",
     "examples": "studies.study",
     "merge": "api.merge",
     "slim": "api.slim",

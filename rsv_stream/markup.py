@@ -59,9 +59,9 @@ def script_data(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
 
 
-def asset(package: str, name: str) -> str:
+def asset(name: str) -> str:
     """The text of a file that is installed with a package."""
-    return resources.files(package).joinpath(name).read_text("utf-8")
+    return resources.files("rsv_stream").joinpath("assets", name).read_text("utf-8")
 
 
 def document(title: str, style: str, body: str, script: str = "") -> str:

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 from typing import NamedTuple
 
-from rsv_stream.remote import redact
+from rsv_stream.io.remote import redact
 
 LOGGER = logging.getLogger("rsv_stream")
 TASK_WARNINGS: ContextVar[Callable[[str], None]] = ContextVar("task_warnings")  # a worker's way to the job

@@ -7,9 +7,8 @@ import scipy.sparse
 
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings.recorded import completed
-from rsv_stream.store.counts import StoredCounts
+from rsv_stream.store.parts import StoredCounts, unpack
 from rsv_stream.store.run import Run
-from rsv_stream.store.words import unpack
 
 
 def model_record(path):

@@ -9,9 +9,9 @@ import numpy as np
 
 from paper_studies.grids import WEIGHTINGS
 from paper_studies.output import panels, table
-from rsv_stream.api.compare_contexts import compare_contexts, text_and_vocabulary
 from rsv_stream.method.entropy import select_contexts
-from rsv_stream.pipeline.stages import STAGES
+from rsv_stream.research.contexts import compare_contexts, text_and_vocabulary
+from rsv_stream.run.build import STAGES
 from rsv_stream.runtime.stage import Parts
 from rsv_stream.stages.select import Selection
 

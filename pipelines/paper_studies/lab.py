@@ -9,14 +9,13 @@ from rsv_stream.cli.terminal import tell
 from rsv_stream.corpus.inputs import gather
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
-from rsv_stream.evaluation import similarity, tagging
-from rsv_stream.evaluation.comparison import random_like
-from rsv_stream.evaluation.data import sentences
-from rsv_stream.evaluation.data import words as word_sets
-from rsv_stream.evaluation.parsing import parser, tagger
-from rsv_stream.evaluation.scores import Ratio
+from rsv_stream.evaluation import datasets, measures, tagging
+from rsv_stream.evaluation import datasets as word_sets
+from rsv_stream.evaluation.evaluate import random_like
+from rsv_stream.evaluation.measures import Ratio
 from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
+from rsv_stream.research import parser, tagger
 from rsv_stream.settings import FIELDS, Settings
 from rsv_stream.store.run import Run, part_name
 
@@ -34,9 +33,9 @@ class Lab:
         if any(source.once for source in sources):
             raise RsvError("the studies read the corpus more than once: give files, not a pipe")
         # Everything is opened first, so that a mistake does not surface after an hour.
-        self._trees = sentences.load_split(args.treebank, sentences.read_trees, "dev")
-        self._tags = sentences.load_split(args.treebank, sentences.read_tags, "dev")
-        self._entities = args.ner and sentences.load_split(args.ner, sentences.read_entities)
+        self._trees = datasets.load_split(args.treebank, datasets.read_trees, "dev")
+        self._tags = datasets.load_split(args.treebank, datasets.read_tags, "dev")
+        self._entities = args.ner and datasets.load_split(args.ner, datasets.read_entities)
         self._pairs = args.similarity and word_sets.read_similarity(args.similarity)
         self._corpus = [[(each.name, each.stamp) for each in sources], _unusual(checked, "input", "tokens")]
         self._data = {
@@ -97,7 +96,7 @@ class Lab:
         return WordVectors(model.words, model.vectors, **vars(Spelling.of(model.settings)))
 
     def similarity(self, recipe):
-        return self._pairs and self._score("similarity", recipe, similarity.score_similarity, self._pairs)
+        return self._pairs and self._score("similarity", recipe, measures.score_similarity, self._pairs)
 
     def pos(self, recipe):
         return self._tagged("pos", recipe, tagging.score_pos, self._tags, epochs=self.grid.epochs)
@@ -127,7 +126,7 @@ class Lab:
 
     @cached_property
     def _test_trees(self):
-        return sentences.load_split(self.args.treebank, sentences.read_trees, "test")
+        return datasets.load_split(self.args.treebank, datasets.read_trees, "test")
 
     def _predicted(self, split):
         known = self._with_predicted_tags

@@ -11,12 +11,12 @@ from benchmark_tools import RSV, measure, peers
 
 from paper_studies.grids import WEIGHTINGS
 from paper_studies.output import correlation, gap, percent, table
-from rsv_stream.api.compare_contexts import text_and_vocabulary
 from rsv_stream.api.tokenize import tokenized
 from rsv_stream.errors import RsvError, require
 from rsv_stream.model.files import open_vectors
+from rsv_stream.research.contexts import text_and_vocabulary
 from rsv_stream.settings import Settings, flag
-from rsv_stream.stages.vocabulary.stage import min_count_of
+from rsv_stream.stages.vocabulary import min_count_of
 
 OURS = {"RSV": {}, "HPCA": {"preset": "hpca"}, "random indexing": {"preset": "random-indexing"}}
 _GLOVE_PROGRAMS = ("vocab_count", "cooccur", "shuffle", "glove")

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 from benchmark_tools import markdown
 
-from rsv_stream.evaluation.bootstrap import difference
-from rsv_stream.evaluation.scores import Ratio
+from rsv_stream.evaluation.measures import Ratio, difference
 
 
 def table(title, header, rows):

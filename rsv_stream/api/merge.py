@@ -8,17 +8,16 @@ from typing import Unpack
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import listing
 from rsv_stream.model.model import Model
-from rsv_stream.pipeline import run_state
-from rsv_stream.pipeline.finishing import finish
-from rsv_stream.pipeline.inherited import inherited_settings
-from rsv_stream.pipeline.opening import open_job
+from rsv_stream.run import state
+from rsv_stream.run.inherited import inherited_settings
+from rsv_stream.run.jobs import finish, open_job
 from rsv_stream.runtime import memory
-from rsv_stream.runtime.job import Job
+from rsv_stream.runtime.stage import Job
 from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.settings import flag
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
-from rsv_stream.stages.count.stage import refuse_unparsed
-from rsv_stream.stages.read.stage import with_metadata
+from rsv_stream.stages.count import refuse_unparsed
+from rsv_stream.stages.read import with_metadata
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment
 from rsv_stream.store.run import Run
 
@@ -53,7 +52,7 @@ def merge(runs: Iterable[Location], run: Location, **settings: Unpack[Keywords])
     opened = [] if isinstance(runs, str | os.PathLike) else [Run.open(location) for location in runs]
     if not opened:
         raise RsvError("merge takes a list of runs, and then the run to write")
-    held = [(each, run_state.stored_text(each)) for each in opened]
+    held = [(each, state.stored_text(each)) for each in opened]
     _refuse_mixed_tokens(held)
     _refuse_shared_text(held)
     tokens, place = held[0][1].settings, Run(run).folder.location
@@ -101,12 +100,12 @@ def _refuse_shared_text(held: Sequence[Held]) -> None:
 def _refuse_to_drop(job: Job, corpus: StoredCorpus) -> None:
     if job.settings.overwrite:
         return
-    run_state.refuse_to_replace_only_copy(job)
-    held, digests = run_state.held_corpus(job.run), {source.digest for source in corpus.sources}
+    state.refuse_to_replace_only_copy(job)
+    held, digests = state.held_corpus(job.run), {source.digest for source in corpus.sources}
     lost = [
         each.name for each in (held.sources if held else []) if each.tokens and each.digest not in digests
     ]
-    run_state.refuse_to_drop(job, lost, "Name it among the runs to keep that text")
+    state.refuse_to_drop(job, lost, "Name it among the runs to keep that text")
 
 
 def _copy_texts(job: Job, held: Sequence[Held]) -> None:

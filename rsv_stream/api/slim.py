@@ -6,11 +6,10 @@ from pathlib import PurePath
 import numpy as np
 
 from rsv_stream.errors import RsvError
-from rsv_stream.method.quantizing import Quantized
-from rsv_stream.model.stored import QUANTIZED, StoredModel, open_run
-from rsv_stream.pipeline import run_state
-from rsv_stream.pipeline.repair import damage_in
-from rsv_stream.pipeline.stages import parts_kept
+from rsv_stream.model.stored import QUANTIZED, Quantized, StoredModel, open_run
+from rsv_stream.run import state
+from rsv_stream.run.build import parts_kept
+from rsv_stream.run.repair import damage_in
 from rsv_stream.runtime.stage import Keep
 from rsv_stream.runtime.tasks import reporting
 from rsv_stream.sparse import Array
@@ -56,7 +55,7 @@ def slim(
     target = source if output is None else Run(output)
     held = QUANTIZED if target.root().get("kind") == QUANTIZED else "run"
     with writing(target, force, held) as check_lock:
-        if target is source and run_state.awaits_model(source):
+        if target is source and state.awaits_model(source):
             raise RsvError(
                 f"{source.name} holds text that is not yet in its model, and slimming would drop it: "
                 f"finish with `rsv update {source.name}` first"

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, Unpack
 
-from rsv_stream.corpus.batches import ReadReport, Segment
+from rsv_stream.corpus.batches import Segment
 from rsv_stream.corpus.inputs import gather
 from rsv_stream.corpus.metadata import files_in, rows_for
 from rsv_stream.corpus.reading import read_corpus
-from rsv_stream.corpus.tokeniser import render
+from rsv_stream.corpus.tokens.tokeniser import render
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
-from rsv_stream.settings.download import DownloadKeywords
+from rsv_stream.settings.input import DownloadKeywords
 from rsv_stream.settings.keywords import ReadingKeywords, lists_settings
 
 

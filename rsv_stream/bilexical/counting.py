@@ -10,19 +10,18 @@ from typing import NamedTuple
 
 from rsv_stream.bilexical.options import NAMED, relation_of
 from rsv_stream.bilexical.pairs import Pairs, pairs_in_table, pairs_in_trees, why_absent
-from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.faults import BadInput, report
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.formats import recognise, refuse_binary
 from rsv_stream.corpus.inputs import Paths, gather
 from rsv_stream.corpus.reading import Progress, read_segments
-from rsv_stream.corpus.sources import Source
-from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError
+from rsv_stream.io.download import Stored
+from rsv_stream.io.faults import BadInput, ReadReport, report
+from rsv_stream.io.file import CorpusFile
+from rsv_stream.io.sources import Source
 from rsv_stream.runtime.executor import executor
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
-from rsv_stream.stages.read.bundling import Work, bundles_in_order, map_shards
+from rsv_stream.stages.read import Work, bundles_in_order, map_shards
 
 _SEGMENT_SHARE = 0.25
 _TASK_BYTES = 200_000_000

@@ -16,7 +16,7 @@ from rsv_stream.limits import Limits
 from rsv_stream.model.model import Model, stored_model
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.sparse import Array
-from rsv_stream.store.counts import StoredCounts
+from rsv_stream.store.parts import StoredCounts
 from rsv_stream.store.run import Run
 
 BAG_SIZE = 2000

@@ -8,8 +8,8 @@ from typing import Any
 
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
-from rsv_stream.settings.download import DownloadKeywords
 from rsv_stream.settings.fields import POSITIVE, checked, setting, some_text, switch, whole
+from rsv_stream.settings.input import DownloadKeywords
 from rsv_stream.settings.running import RunningKeywords
 
 # Patterns for column 4: Universal Dependencies' tags, and the Penn Treebank's.

@@ -11,14 +11,14 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from rsv_stream import tables
 from rsv_stream.bilexical.options import NAMED, Relation, relation_of
 from rsv_stream.corpus.batches import NO_TREE, Segment, Syntax
-from rsv_stream.corpus.faults import BadInput
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.fields import listed
+from rsv_stream.io import tables
+from rsv_stream.io.faults import BadInput
+from rsv_stream.io.file import CorpusFile
 from rsv_stream.sparse import Array
-from rsv_stream.store.words import unpack
+from rsv_stream.store.parts import unpack
 
 _LABELS_SHOWN = 12
 Rows = Iterator[tuple[int, list[str]]]  # each line's number and cells

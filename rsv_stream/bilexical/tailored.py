@@ -13,8 +13,8 @@ from rsv_stream.errors import RsvError
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Record, Run, part_name
-from rsv_stream.store.words import unpack
 
 KIND = "tailored model"
 

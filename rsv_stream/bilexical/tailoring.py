@@ -30,9 +30,9 @@ from rsv_stream.bilexical.likelihood import Factors, Likelihood, Spread
 from rsv_stream.bilexical.options import SHARED, Options, SharedKeywords, sort_options
 from rsv_stream.bilexical.solver import Fit, descend, tau_series
 from rsv_stream.bilexical.tailored import KIND, TailoredModel, write_tailored
-from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.limits import Limits
 from rsv_stream.messages import inform, warn
 from rsv_stream.model.files import names_run, open_vectors
@@ -41,8 +41,8 @@ from rsv_stream.native.blas import one_blas_thread
 from rsv_stream.settings.keywords import lists_settings
 from rsv_stream.sparse import Array
 from rsv_stream.store import locks
+from rsv_stream.store.parts import pack
 from rsv_stream.store.run import Run
-from rsv_stream.store.words import pack
 
 _PATIENCE = 2
 _LEAST_GAIN = 1e-3  # nats a pair

@@ -11,11 +11,56 @@ import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
-from rsv_stream.cli.commands import COMMANDS, JOBS
 from rsv_stream.cli.terminal import showing_messages, tell
 from rsv_stream.errors import RsvError
 from rsv_stream.runtime.allocator import own_process
 from rsv_stream.version import VERSION
+
+# The commands, and what `rsv --help` says of each.
+
+JOBS = {
+    "make vectors": {
+        "demo": "train on English that is already on this machine, and show neighbours",
+        "train": "turn a corpus into word vectors",
+        "update": "add text to a run",
+        "merge": "join runs that were made apart",
+    },
+    "look at a model": {
+        "info": "describe a run",
+        "neighbors": "show the words nearest to a word",
+        "analogy": "A is to B as C is to what?",
+        "explain": "show the contexts that define a word, or make two words similar",
+        "phrases": "list the phrases that a model joins, with their scores",
+        "report": "write a page about a run",
+        "evaluate": "score vectors on similarity, analogy, tagging and parsing",
+    },
+    "study how words are used": {
+        "examples": "show the sentences that are most typical of a word",
+        "change": "find and test the words whose use differs between periods or groups",
+        "similarity": "give two words' similarity with an interval, by group",
+        "axis": "place words between two poles, such as poor and rich, by group",
+        "weat": "measure the association of word lists (WEAT), by group",
+        "compare": "find the words whose use differs most between two runs",
+    },
+    "put a model to use": {
+        "encode": "write a vector for each document of a corpus",
+        "embed": "give a new word a vector from a few sentences",
+        "export": "write vectors, vocabulary or counts for other programs",
+        "slim": "remove everything from a run but its model",
+        "tailor": "learn small embeddings for a relation such as noun-adjective",
+        "predict": "show a tailored model's likely partners for a word",
+    },
+    "prepare a job": {
+        "tokenize": "print the tokens that train would count",
+        "contexts": "compare kinds of context by their entropy",
+        "compile": "compile the kernels now, so that no later job waits for that",
+    },
+}
+COMMANDS = {name: about for commands in JOBS.values() for name, about in commands.items()}
+# The module of each job has `NAME_arguments(parser)` and `NAME_command(args)` for each of its commands.
+_FILES = ("training", "querying", "studying", "using", "training")
+MODULES = {name: file for file, commands in zip(_FILES, JOBS.values(), strict=True) for name in commands}
+
 
 _GRACE_SECONDS = 5
 
@@ -48,13 +93,13 @@ def _dispatch(argv: Sequence[str]) -> None:
     if argv and argv[0] not in COMMANDS and (close := difflib.get_close_matches(argv[0], COMMANDS, 1, 0.7)):
         raise RsvError(f"there is no command {argv[0]!r}: did you mean `rsv {close[0]}`?")
     name = parser.parse_args(argv[:1] or ["--help"]).command
-    command = importlib.import_module(f"rsv_stream.cli.{name}")
+    module = importlib.import_module(f"rsv_stream.cli.{MODULES[name]}")
     parser = _Parser(prog=f"rsv {name}", description=COMMANDS[name], allow_abbrev=False)
     parser.brief_help = "--help-all" not in argv
-    command.add_arguments(parser)
+    getattr(module, f"{name}_arguments")(parser)
     if not parser.brief_help:
         parser.parse_args(["--help"])
-    command.run(parser.parse_intermixed_args(argv[1:]))
+    getattr(module, f"{name}_command")(parser.parse_intermixed_args(argv[1:]))
 
 
 def main(argv: Sequence[str]) -> int:

@@ -1,19 +1,17 @@
 """What readers hand to the tokeniser, and what it makes of them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.messages import warn
 from rsv_stream.sparse import offsets_of
 
 BOUNDARY = 0  # the token id that ends a sentence
 NO_TREE = -(2**31)  # the head of every word in a sentence whose heads are absent or form no tree
-MAX_PROBLEMS = 5  # how many of those that were skipped are spelled out; all are counted
 SYNTAX_ARRAYS = ("heads", "labels", "tags")  # of a `Syntax`, and their names in a stored segment
 
 # The sources of a segment in order, each with the number of its documents that begin there.
@@ -114,38 +112,3 @@ class Segment:
     counts: NDArray[np.int64]  # how often each id occurs in `tokens`
     syntax: Syntax | None = None
     documents: Documents = Documents()  # noqa: RUF009
-
-
-@dataclass
-class ReadReport:
-    """What a user should hear about the reading of one shard."""
-
-    skipped: int = 0  # records, or remainders of files, passed over under `--on-error skip`
-    problems: list[str] = field(default_factory=list)  # the first few of those: file, place and cause
-    hints: list[str] = field(default_factory=list)  # such as text that looks hard-wrapped; shown once each
-    languages: list[str] = field(default_factory=list)  # those that the files name for themselves
-
-    def skip(self, problem: str) -> None:
-        self.skipped += 1
-        if len(self.problems) < MAX_PROBLEMS:
-            self.problems.append(problem)
-
-    def hint(self, text: str) -> None:
-        if text not in self.hints:
-            self.hints.append(text)
-
-    @classmethod
-    def total(cls, reports: Iterable["ReadReport"]) -> "ReadReport":
-        total = cls()
-        for each in reports:
-            total.skipped += each.skipped
-            total.problems = (total.problems + each.problems)[:MAX_PROBLEMS]
-            total.hints += each.hints
-            total.languages += each.languages
-        return replace(total, hints=list(dict.fromkeys(total.hints)), languages=sorted({*total.languages}))
-
-    def show(self) -> None:
-        for hint in self.hints:
-            warn(hint)
-        if self.skipped:
-            warn(f"skipped {self.skipped:,} bad records or files, such as: {self.problems[0]}")

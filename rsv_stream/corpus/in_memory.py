@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any
 
-from rsv_stream.corpus.batches import Batch, ReadReport
-from rsv_stream.corpus.faults import report
-from rsv_stream.corpus.hints import with_hints
-from rsv_stream.corpus.inline_html import without_html
-from rsv_stream.corpus.items import to_batches
+from rsv_stream.corpus.batches import Batch
+from rsv_stream.corpus.items import to_batches, with_hints, without_html
 from rsv_stream.corpus.readers.base import Document, Item
 from rsv_stream.corpus.readers.fields import FILE_FIELD, Records, column_number, is_prose, no_such_field
 from rsv_stream.corpus.wrapping import unwrap_string
 from rsv_stream.errors import RsvError
+from rsv_stream.io.faults import ReadReport, report
 from rsv_stream.settings import Settings, flag
 
 _ROWS = 1024  # of a table, taken at once

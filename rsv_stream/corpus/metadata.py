@@ -10,13 +10,13 @@ from urllib.parse import unquote
 
 import orjson
 
-from rsv_stream import tables
 from rsv_stream.corpus.batches import Documents, Owners
-from rsv_stream.corpus.file import CorpusFile
-from rsv_stream.corpus.sources import Source, find_sources
 from rsv_stream.errors import RsvError
+from rsv_stream.io import tables
+from rsv_stream.io.file import CorpusFile
+from rsv_stream.io.remote import is_url, redact
+from rsv_stream.io.sources import Source, find_sources
 from rsv_stream.messages import listing, warn
-from rsv_stream.remote import is_url, redact
 from rsv_stream.settings import Settings
 
 Rows = dict[str, dict[str, str]]  # by a file's name, its fields; a missing cell is left out

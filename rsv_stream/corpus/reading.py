@@ -13,24 +13,21 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
-from rsv_stream.corpus.archives import Member, archive_kind
-from rsv_stream.corpus.batches import Batch, Documents, Owners, ReadReport, Segment, Text
-from rsv_stream.corpus.faults import BadInput, report
-from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.batches import Batch, Documents, Owners, Segment, Text
 from rsv_stream.corpus.formats import ARCHIVE, check_format, reader_class, recognise, refuse_binary
-from rsv_stream.corpus.hints import with_hints
-from rsv_stream.corpus.hosts.download import Replaced
 from rsv_stream.corpus.in_memory import read_items
-from rsv_stream.corpus.inline_html import without_html
 from rsv_stream.corpus.inputs import Inputs
-from rsv_stream.corpus.items import opening_a_document, to_batches
+from rsv_stream.corpus.items import opening_a_document, to_batches, with_hints, without_html
 from rsv_stream.corpus.metadata import skips_table_in_archive
 from rsv_stream.corpus.readers.base import Reader
-from rsv_stream.corpus.sources import Source
-from rsv_stream.corpus.stored import CHUNK, Stored
-from rsv_stream.corpus.tokeniser import tokenise
+from rsv_stream.corpus.tokens.tokeniser import tokenise
 from rsv_stream.errors import RsvError
-from rsv_stream.remote import is_url
+from rsv_stream.io.archives import Member, archive_kind
+from rsv_stream.io.download import CHUNK, Replaced, Stored
+from rsv_stream.io.faults import BadInput, ReadReport, report
+from rsv_stream.io.file import CorpusFile
+from rsv_stream.io.remote import is_url
+from rsv_stream.io.sources import Source
 from rsv_stream.settings import Settings
 
 Progress = Callable[[int], None]

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.corpus.tokens.unspaced import UNSPACED_LETTER
+from rsv_stream.corpus.tokens.tokeniser import UNSPACED_LETTER
 from rsv_stream.native.jit import kernel
 
 _LINE_FEED, _SPACE, _HYPHEN = b"\n -"

@@ -7,13 +7,63 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.evaluation.data.sentences import Sentence
-from rsv_stream.evaluation.scaling import standardised
-from rsv_stream.evaluation.scores import Ratio, Scores, token_coverage
-from rsv_stream.evaluation.spans import iob2, span_measures
-from rsv_stream.evaluation.windows import REACH, word_windows
+from rsv_stream.evaluation.datasets import Sentence
+from rsv_stream.evaluation.measures import Ratio, Scores, standardised, token_coverage
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.native.blas import one_blas_thread
+
+# Entities as spans, whatever the tagging scheme.
+
+Entity = tuple[int, int, str]  # first token, one past the last, kind
+
+
+def spans(tags: Sequence[str]) -> list[Entity]:
+    """Read IO, IOB1, IOB2, IOBES or BILOU tags as conlleval does: a stray `I-` opens an entity."""
+    found: list[Entity] = []
+    open_kind = None
+    for at, tag in enumerate(tags):
+        role, _, kind = tag.partition("-")
+        if role in ("I", "E", "L") and kind == open_kind:
+            found[-1] = (found[-1][0], at + 1, kind)
+        elif role != "O":
+            found.append((at, at + 1, kind))
+        open_kind = kind if role in ("B", "I") else None
+    return found
+
+
+def iob2(tags: Sequence[str]) -> tuple[str, ...]:
+    """The same entities, each opening with `B-`."""
+    result = ["O"] * len(tags)
+    for first, end, kind in spans(tags):
+        result[first:end] = [f"B-{kind}"] + [f"I-{kind}"] * (end - first - 1)
+    return tuple(result)
+
+
+def span_measures(predicted: Sequence[Sequence[str]], gold: Sequence[Sequence[str]]) -> dict[str, Ratio]:
+    """From the tags of each sentence. An entity is right only with both of its edges and its kind."""
+    pairs = ((set(spans(ours)), set(spans(theirs))) for ours, theirs in zip(predicted, gold, strict=True))
+    hits, proposed, wanted = np.array([(len(a & b), len(a), len(b)) for a, b in pairs]).T
+    return {
+        "f1": Ratio(2 * hits, proposed + wanted),
+        "precision": Ratio(hits, proposed),
+        "recall": Ratio(hits, wanted),
+    }
+
+
+# Each token's neighbours within its sentence.
+
+REACH = 2  # words on each side
+
+
+def word_windows(sentences: Sequence[Sentence]) -> tuple[list[str], NDArray[np.int64]]:
+    """The distinct words, and a window for each token: word i is i + 1, and 0 lies beyond the sentence."""
+    numbers: dict[str, int] = {}
+    padded = [0] * REACH
+    for sentence in sentences:
+        padded += [numbers.setdefault(word, len(numbers) + 1) for word in sentence.words] + [0] * REACH
+    windows = np.lib.stride_tricks.sliding_window_view(np.array(padded), 2 * REACH + 1)
+    return list(numbers), windows[windows[:, REACH] > 0]
+
 
 _HIDDEN = 128
 _CHUNK = 16_384  # windows that are spelled out as vectors at one time

@@ -5,13 +5,66 @@ from functools import partial
 
 import numpy as np
 
-from rsv_stream.method.accumulator import add, drain, new_accumulator
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.thinning import Spacing
-from rsv_stream.native.intrinsics import prefetch
+from rsv_stream.native.intrinsics import (
+    ID_BITS,
+    STRIDE,
+    bytes_between,
+    lowest_bit,
+    prefetch,
+    walk_left,
+    walk_right,
+)
 from rsv_stream.native.jit import kernel, subroutine
-from rsv_stream.native.windows import ID_BITS, STRIDE, walk_left, walk_right
 from rsv_stream.sparse import Array, Rows, offsets_of
+
+# Sums one sparse row at a time, and gives its entries in order without sorting.
+#
+# Totals are dense. A byte marks each total in use, and a byte of the summary marks each group of 64.
+
+_SIX = np.uint64(6)
+
+
+def new_accumulator(width: int) -> tuple[Array, Array, Array]:
+    """Totals, marks and summary."""
+    summary = np.zeros((width // 4096 + 1) * 64, np.uint8)
+    return np.zeros(width, np.int64), np.zeros(64 * len(summary), np.uint8), summary
+
+
+@subroutine
+def add(totals: Array, marks: Array, summary: Array, column: int, amount: int) -> None:
+    at = np.uint64(column)
+    totals[at] += amount
+    marks[at] = summary[at >> _SIX] = 1
+
+
+@subroutine
+def _take_marks(marks: Array, first: int) -> int:
+    """Clear 64 marks, and return them as bits."""
+    bits: int = bytes_between(marks, first, 1, 1)
+    for at in range(first, first + 64):
+        marks[np.uint64(at)] = 0
+    return bits
+
+
+@subroutine
+def drain(totals: Array, marks: Array, summary: Array, indices: Array, data: Array, filled: int) -> int:
+    """Append the row to `indices` and `data`, clear it, and return their new length."""
+    for first in range(0, len(summary), 64):
+        groups = _take_marks(summary, first)
+        while groups:
+            start = 64 * (first + lowest_bit(groups))
+            groups &= groups - 1
+            bits = _take_marks(marks, start)
+            while bits:
+                column = np.uint64(start + lowest_bit(bits))
+                bits &= bits - 1
+                indices[np.uint64(filled)], data[np.uint64(filled)] = column, totals[column]
+                totals[column] = 0
+                filled += 1
+    return filled
+
 
 _AHEAD = 24  # occurrences between asking for a place in the stream and reading it
 _RESERVED = 256  # occurrences whose slots are fetched together
@@ -251,7 +304,7 @@ def _count_spaced(
             coming = np.int64(places[np.uint64(occurrence + _AHEAD)])
             for offset in (-STRIDE, 0, STRIDE):
                 prefetch(stream, coming + offset)
-            place = np.int64(places[np.uint64(occurrence)])
+            place = int(places[np.uint64(occurrence)])
             listed = _list_window(stream, place, boundary, len(weights), both_sides, units, gaps, listed)
             _add_near(stream, place, -1, boundary, near, near_words, bag, size, totals, marks, summary)
             _add_near(stream, place, 1, boundary, near, near_words, bag, size, totals, marks, summary)
@@ -314,3 +367,30 @@ def _count_trees(
         if indptr[row + 1] >= capacity:
             return row + 1
     return len(indptr) - 1
+
+
+# Adds up partial counts of the same words.
+
+
+def add_rows(indptrs: Array, indices: Array, data: Array, width: int) -> Rows:
+    """The sum of matrices whose entries lie in the same two arrays; `indptrs` has a row for each matrix."""
+    indptr = np.zeros(indptrs.shape[1], np.int64)
+    room = min(len(indices), width * (len(indptr) - 1))
+    rows = Rows(indptr, np.empty(room, np.uint32), np.empty(room, np.int64))
+    _add_rows(indptrs, indices, data, *new_accumulator(width), *rows)
+    return Rows(indptr, rows.indices[: indptr[-1]], rows.data[: indptr[-1]])
+
+
+@kernel
+def _add_rows(
+    indptrs: Array, columns: Array, amounts: Array, totals: Array, marks: Array, summary: Array,
+    indptr: Array, indices: Array, data: Array,
+) -> None:  # fmt: skip
+    for row in range(len(indptr) - 1):
+        indptr[row + 1], occurs = indptr[row], False
+        for matrix in range(len(indptrs)):
+            for entry in range(np.uint64(indptrs[matrix, row]), np.uint64(indptrs[matrix, row + 1])):
+                add(totals, marks, summary, columns[entry], amounts[entry])
+                occurs = True
+        if occurs:
+            indptr[row + 1] = drain(totals, marks, summary, indices, data, indptr[row])

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from rsv_stream.method.finishing import to_length
 from rsv_stream.method.ngrams import BASE, LONGEST, MOST_LETTERS, SHORTEST
-from rsv_stream.method.scaling import to_length
 from rsv_stream.native.jit import kernel, subroutine
 from rsv_stream.sparse import Array
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rsv_stream.method.contexts import KEEP_UNIT, LINE_REACH, Contexts
-from rsv_stream.native.jit import kernel
+from rsv_stream.method.strings import scramble
+from rsv_stream.native.jit import kernel, subroutine
 from rsv_stream.sparse import Array, Rows
 
 FULL_WIDTH = 64  # of a token that is always kept
@@ -54,3 +55,64 @@ def _thin(
     for row in range(len(indptr) - 1):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             thinned[entry] = max(1, np.int64(np.rint(data[entry] * by_row[row] * by_column[indices[entry]])))
+
+
+# Thins out frequent words, by a hash of the seed and the nearby text rather than by a random stream.
+
+# Past this many dropped tokens in a row, each leaves a gap. That bounds how far a window can reach.
+LONGEST_DROP = 8
+_ALWAYS = 1 << 32
+
+
+def keep_thresholds(frequencies: Array, rate: float, contexts: Contexts) -> Array:
+    """For each id of a stream, the chance of staying in units of 2^-32: √(rate / share), at most 1."""
+    chance = np.sqrt(rate * frequencies.sum() / np.maximum(frequencies, 1))
+    thresholds = np.full(contexts.rare + 1, _ALWAYS, np.uint64)
+    thresholds[: contexts.words] = np.minimum(chance, 1) * _ALWAYS
+    return thresholds
+
+
+def subsample(
+    stream: Array, own: slice, thresholds: Array, seed: int, contexts: Contexts
+) -> tuple[Array, slice]:
+    """Drop tokens in place, closing the gaps. Returns what is left, and where `own` now lies."""
+    ahead = _hashes_ahead(stream, contexts.boundary)
+    edges = np.array([own.start, own.stop])
+    length = _drop_tokens(stream, ahead, thresholds, np.uint64(seed), contexts.boundary, contexts.rare, edges)
+    return stream[:length], slice(int(edges[0]), int(edges[1]))
+
+
+@subroutine
+def _roll(recent: np.uint32, word: int, boundary: int) -> np.uint32:
+    """A hash of the last four tokens of a sentence: older ones are shifted out."""
+    return np.uint32(0 if word == boundary else (np.int64(recent) << 8) + (word + 1) * 0x9E3779B1)
+
+
+@kernel
+def _hashes_ahead(stream: Array, boundary: int) -> Array:
+    ahead, recent = np.empty(len(stream), np.uint32), np.uint32(0)
+    for at in range(len(stream) - 1, -1, -1):
+        ahead[at] = recent
+        recent = _roll(recent, stream[at], boundary)
+    return ahead
+
+
+@kernel
+def _drop_tokens(
+    stream: Array, ahead: Array, thresholds: Array, seed: np.uint64, boundary: int, gap: int, edges: Array
+) -> int:
+    salt, start, stop = scramble(seed + np.uint64(1)), edges[0], edges[1]
+    recent, length, dropped = np.uint32(0), 0, 0
+    for at in range(len(stream)):
+        if at == start:
+            edges[0] = length
+        if at == stop:
+            edges[1] = length
+        word = stream[at]
+        recent = _roll(recent, word, boundary)
+        draw = scramble(salt ^ (np.uint64(recent) << np.uint64(32) | np.uint64(ahead[at]))) >> np.uint64(32)
+        drop = draw >= thresholds[word]
+        dropped = (dropped + 1) * drop
+        stream[np.uint64(length)] = gap if drop else word
+        length += (not drop) | (dropped > LONGEST_DROP)
+    return length

@@ -114,3 +114,39 @@ def _scale(indptr: Array, indices: Array, data: Array, by_row: Array, by_column:
     for row in range(len(by_row)):
         for entry in range(indptr[row], indptr[row + 1]):
             data[entry] *= by_row[row] * by_column[indices[entry]]
+
+
+# The families of functions that spread values out (equation 4). Each rises, and keeps zero at zero.
+
+FAMILIES = ("power", "log", "tanh", "box-cox")
+
+
+@dataclass(frozen=True)
+class Transform:
+    family: str
+    theta: float | None = None
+    smallest: float = 1.0  # the matrix's smallest value above zero, which box-cox takes as its scale
+
+    def apply(self, values: Array) -> Array:
+        if self.theta is None:
+            return values
+        match self.family:
+            case "power":
+                return values**self.theta
+            case "log":
+                return np.log1p(values / self.theta)
+            case "tanh":
+                return np.tanh(values / self.theta)
+        return np.expm1(self.theta * np.log1p(values / self.smallest)) / self.theta
+
+    def invert(self, values: Array) -> Array:
+        if self.theta is None:
+            return values
+        match self.family:
+            case "power":
+                return values ** (1 / self.theta)
+            case "log":
+                return np.expm1(values) * self.theta
+            case "tanh":
+                return np.arctanh(values) * self.theta
+        return np.expm1(np.log1p(values * self.theta) / self.theta) * self.smallest

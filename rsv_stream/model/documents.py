@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsv_stream.corpus.batches import BOUNDARY, ReadReport, Segment
+from rsv_stream.corpus.batches import BOUNDARY, Segment
 from rsv_stream.corpus.inputs import Inputs
 from rsv_stream.errors import RsvError
-from rsv_stream.method.scaling import to_length
+from rsv_stream.io.faults import ReadReport
+from rsv_stream.method.finishing import to_length
 from rsv_stream.method.text_vectors import sum_rows
 from rsv_stream.model.phrases import join_phrases
 from rsv_stream.model.sentences import segments_of
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.phrases import PhraseList
-from rsv_stream.store.words import unpack
 
 Document = str | Sequence[str]
 Table = Callable[[Array], Array]  # gives a row for each packed token

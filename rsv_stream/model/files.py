@@ -3,7 +3,7 @@
 import os
 from pathlib import PurePath
 
-from rsv_stream import remote
+from rsv_stream.io import remote
 from rsv_stream.model.model import load
 from rsv_stream.model.vectors import WordVectors
 

@@ -3,29 +3,120 @@
 import dataclasses
 import math
 import os
-from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rsv_stream.method.scaling import to_length
-from rsv_stream.model.card import card
-from rsv_stream.model.explanation import Evidence, explain
+from rsv_stream.errors import RsvError
+from rsv_stream.io.remote import redact
+from rsv_stream.markup import text
+from rsv_stream.messages import amount
+from rsv_stream.method.finishing import to_length
 from rsv_stream.model.exports.contents import Contents, CountBlocks
-from rsv_stream.model.phrase_listing import Phrase, listed_phrases
 from rsv_stream.model.stored import StoredModel, open_run
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.settings.input import InputKeywords
 from rsv_stream.settings.keywords import lists_settings
 from rsv_stream.sparse import Rows
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Run
 
 if TYPE_CHECKING:
     from rsv_stream.model.documents import Document
     from rsv_stream.model.sentences import Sentences
     from rsv_stream.model.terms import Terms
+
+
+# A first look at a model: words worth asking about, and the card that a notebook shows.
+
+_FUNCTION_WORDS = 200  # about as many of the most frequent words are dull to look up
+_MOST_VALUES = 20_000_000  # a larger model is not read just to be displayed
+
+
+def example_words(words: Sequence[str], count: int) -> list[str]:
+    """Frequent words of some length, past the function words where there are so many."""
+    start = min(len(words) // 2, _FUNCTION_WORDS)
+    spelt = [word for word in words[start : start + 1000] if word.isalpha()]
+    return ([word for word in spelt if len(word) > 4] or spelt or list(words[start : start + count]))[:count]
+
+
+def card(model: "Model", tokens: int) -> str:
+    rows = {
+        "run": redact(model.location),
+        "text": amount(tokens, "tokens"),
+        "preset": model.settings["preset"],
+    }
+    for word in example_words(model.words, 3) if len(model) * model.dim <= _MOST_VALUES else ():
+        rows[f"near {word}"] = ", ".join(other for other, _ in model.most_similar(word, topn=5))
+    left = 'style="text-align:left"'
+    cells = (
+        f"<tr><th {left}>{text(name)}</th><td {left}>{text(value)}</td></tr>" for name, value in rows.items()
+    )
+    return (
+        '<div style="display:inline-block;border:1px solid #8886;border-radius:6px;padding:.6em 1em">'
+        f"<b>{len(model):,} words × {model.dim} dimensions</b><table>{''.join(cells)}</table></div>"
+    )
+
+
+# The contexts that set a word apart, or that two words share.
+
+
+class Evidence(NamedTuple):
+    """A context, with one figure of each kind for each word that was asked about."""
+
+    context: str
+    counts: tuple[float, ...]
+    lifts: tuple[float, ...]  # the count over what chance would give
+
+
+def explain(model: StoredModel, words: list[int], topn: int) -> list[Evidence]:
+    """The selected contexts that all the words have, by their weakest association with any of them.
+
+    Association is p(c|w) log(p(c|w) / p(c)), the context's term in the divergence of the word from the
+    corpus. Counts alone would list function words, and lifts alone accidents.
+    """
+    stored = model.counts()
+    if max(words) >= model.contexts.words:
+        raise RsvError(f"{model.words[max(words)]!r} has no counts: its vector is the one that was given")
+    with model.reading():
+        rows = [stored.row(word) for word in words]
+    totals = model.selection("totals")
+    shared = reduce(np.intersect1d, [row.indices for row in rows], model.selection("selected"))
+    counts = np.array([row.data[np.searchsorted(row.indices, shared)] for row in rows], np.float64)
+    shares = counts / [[max(1, row.data.sum())] for row in rows]
+    lifts = shares * (totals.sum() / totals[shared])
+    best = np.argsort(-(shares * np.log(lifts)).min(axis=0), kind="stable")[: max(0, topn)]
+    return [
+        Evidence(
+            model.contexts.name(int(shared[place]), model.words),
+            tuple((counts[:, place] / stored.unit).tolist()),
+            tuple(lifts[:, place].tolist()),
+        )
+        for place in best
+    ]
+
+
+# A model's phrases, for people to read.
+
+
+class Phrase(NamedTuple):
+    word: str  # such as `new_york`
+    occurrences: int | None  # as a word of the model; None if that is too few for a vector
+    score: float | None  # normalised PMI; None for a phrase of the user's own list
+
+
+def listed_phrases(model: StoredModel) -> list[Phrase]:
+    """The most frequent first."""
+    scores = dict(zip(unpack(model.phrases.words), model.phrases.scores.tolist(), strict=True))
+    counts = zip(model.words, model.frequencies.tolist(), strict=True)
+    known = {word: count for word, count in counts if word in scores}
+    return [
+        Phrase(word, known.get(word), None if math.isnan(scores[word]) else scores[word])
+        for word in known | scores
+    ]
 
 
 class _ReadingKeywords(InputKeywords, total=False):

@@ -10,15 +10,15 @@ from itertools import chain
 
 import numpy as np
 
-from rsv_stream import tables
-from rsv_stream.corpus.archives import archive_kind, members
-from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.normalise import NUMBER
 from rsv_stream.corpus.readers.fields import listed
-from rsv_stream.corpus.sources import find_sources
-from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError
+from rsv_stream.io import tables
+from rsv_stream.io.archives import archive_kind, members
+from rsv_stream.io.download import Stored
+from rsv_stream.io.faults import ReadReport
+from rsv_stream.io.file import CorpusFile
+from rsv_stream.io.sources import find_sources
 from rsv_stream.messages import warn
 from rsv_stream.model.vectors import Floats, WordVectors
 from rsv_stream.settings import Settings

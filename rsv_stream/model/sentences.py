@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from rsv_stream.corpus.batches import Batch, ReadReport, Segment, Text
+from rsv_stream.corpus.batches import Batch, Segment, Text
 from rsv_stream.corpus.in_memory import is_table
 from rsv_stream.corpus.inputs import Inputs, Paths, gather
 from rsv_stream.corpus.reading import Watcher, read_corpus
 from rsv_stream.errors import RsvError
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.settings import Settings, flag, names_in
 

@@ -3,23 +3,53 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method import ngrams
 from rsv_stream.method.contexts import Contexts
-from rsv_stream.method.quantizing import Quantized
 from rsv_stream.settings.recorded import completed
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError, StoredArray
 from rsv_stream.store.corpus import StoredCorpus
-from rsv_stream.store.counts import StoredCounts
+from rsv_stream.store.parts import StoredCounts, unpack
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Record, Run
-from rsv_stream.store.words import unpack
+
+# Vectors in 8 bits: each row is whole numbers from -127 to 127, times a scale of its own.
+
+_VALUES_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True)
+class Quantized:
+    """Indexed by rows as a float32 matrix is. Only those rows are expanded."""
+
+    codes: Array
+    scales: Array
+
+    @classmethod
+    def of(cls, vectors: Array) -> Self:
+        """Each row keeps its length."""
+        largest = np.abs(vectors).max(axis=1, keepdims=True)
+        codes = np.rint(vectors / np.where(largest > 0, largest, 1) * 127)
+        scales = np.linalg.norm(vectors, axis=1) / np.maximum(np.linalg.norm(codes, axis=1), 1)
+        return cls(codes.astype(np.int8), scales.astype(np.float32))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        return np.asarray(self.codes[rows] * self.scales[rows, None])
+
+    def chunks(self, stop: int | None = None) -> Iterator[Array]:
+        rows, step = range(len(self))[:stop], max(1, _VALUES_AT_ONCE // self.codes.shape[1])
+        return (self[start : min(start + step, rows.stop)] for start in rows[::step])
+
 
 # A kind of store of its own, so that older releases and all that needs a whole run refuse it.
 QUANTIZED = "quantized model"

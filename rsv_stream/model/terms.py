@@ -7,11 +7,11 @@ import numpy as np
 
 from rsv_stream.corpus.normalise import NUMBER
 from rsv_stream.method import text_vectors
-from rsv_stream.method.quantizing import Quantized
 from rsv_stream.method.strings import Index, Strings
 from rsv_stream.model.exports.contents import Contents
+from rsv_stream.model.stored import Quantized
 from rsv_stream.sparse import Array
-from rsv_stream.store.words import pack, unpack
+from rsv_stream.store.parts import pack, unpack
 
 _WORDS_AT_ONCE = 2048
 

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -118,3 +118,137 @@ def mix(_: Any, left: Any, right: Any) -> Any:
         return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _WORD)
 
     return types.int64(types.int64, types.int64), emit
+
+
+# Sixteen floats as one value in vector registers. Sums of them have a fixed order, unlike a compiler's.
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    pass
+
+
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, _VECTOR)
+
+
+register_model(_Lanes)(_Model)
+_LANES = _Lanes(f"floats{LANES}")
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(order))
+
+
+@instruction
+def load(_: Any, array: Any, index: Any) -> Any:
+    """From a contiguous float32 array, counted as if it were flat."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(pointer(context, builder, signature, args, _VECTOR), align=4)
+
+    return _LANES(array, types.int64), emit
+
+
+@instruction
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], pointer(context, builder, signature, args, _VECTOR), align=4)
+
+    return types.void(array, types.int64, _LANES), emit
+
+
+@instruction
+def repeated(_: Any, value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _shuffled(
+            builder, builder.insert_element(_VECTOR(None), args[0], cgutils.int32_t(0)), [0] * LANES
+        )
+
+    return _LANES(types.float32), emit
+
+
+@instruction
+def add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.fadd(args[0], builder.fmul(args[1], args[2], flags=["contract"]), flags=["contract"])
+
+    return _LANES(_LANES, _LANES, _LANES), emit
+
+
+@instruction
+def summed(_: Any, value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        vector = args[0]
+        for half in (8, 4, 2, 1):
+            vector = builder.fadd(vector, _shuffled(builder, vector, [lane ^ half for lane in range(LANES)]))
+        return builder.extract_element(vector, cgutils.int32_t(0))
+
+    return types.float32(_LANES), emit
+
+
+# Walks one side of a window sixteen tokens at a time, since a branch for each token is mispredicted.
+
+STRIDE = 16  # tokens
+ID_BITS = 25  # of a token; the bits above them hold its width
+
+_TOKENS = ir.VectorType(_INT, STRIDE)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_TOKENS(None), builder.trunc(value, _INT), _INT(0))
+    return builder.shuffle_vector(first, first, _TOKENS([0] * STRIDE))
+
+
+def _running_sums(builder: Any, values: Any) -> Any:
+    for shift in (1, 2, 4, 8):
+        earlier = [lane - shift if lane >= shift else STRIDE for lane in range(STRIDE)]
+        values = builder.add(values, builder.shuffle_vector(values, _TOKENS(None), _TOKENS(earlier)))
+    return values
+
+
+def _walk(rightward: bool) -> Callable[..., Any]:
+    @instruction
+    def walk(_: Any, stream: Any, place: Any, units: Any, gaps: Any, filled: Any, limits: Any) -> Any:
+        """Append the tokens beside `place` to `units`, and the widths between each and the word to `gaps`.
+
+        `limits` is the gap so far, the gap at which the window ends, and the boundary's id. Returns how many
+        of the tokens lie in the window, and the gap after all of them.
+        """
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            def address(array: int, index: Any) -> Any:
+                kinds = types.void(signature.args[array])
+                return pointer(context, builder, kinds, (args[array], index), _TOKENS)
+
+            gap, reach, boundary = (_repeated(builder, builder.extract_value(args[5], at)) for at in range(3))
+            tokens = builder.load(
+                address(0, builder.add(args[1], _WORD(1 if rightward else -STRIDE))), align=4
+            )
+            if not rightward:
+                tokens = builder.shuffle_vector(tokens, tokens, _TOKENS(list(range(STRIDE))[::-1]))
+            ids = builder.and_(tokens, _TOKENS([2**ID_BITS - 1] * STRIDE))
+            ends = builder.icmp_unsigned("==", ids, boundary)
+            widths = builder.select(ends, reach, builder.lshr(tokens, _TOKENS([ID_BITS] * STRIDE)))
+            after = builder.add(gap, _running_sums(builder, widths))
+            before = builder.sub(after, widths)
+            if rightward:  # seen from this side, the boundary is the next unit, `</s>`
+                ids = builder.add(ids, builder.zext(ends, _TOKENS))
+            builder.store(ids, address(2, args[4]), align=4)
+            builder.store(before, address(3, args[4]), align=4)
+            inside = builder.bitcast(builder.icmp_unsigned("<", before, reach), ir.IntType(STRIDE))
+            results = builder.ctpop(inside), builder.extract_element(after, _INT(STRIDE - 1))
+            return context.make_tuple(
+                builder, signature.return_type, [builder.zext(each, _WORD) for each in results]
+            )
+
+        index = types.int64
+        return types.UniTuple(index, 2)(stream, index, units, gaps, index, types.UniTuple(index, 3)), emit
+
+    return walk
+
+
+walk_left, walk_right = _walk(rightward=False), _walk(rightward=True)

@@ -1,18 +1,72 @@
 """What each kind of task needs at its peak, in bytes, and the budget that is held against it."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import psutil
 
+from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.reduction import sketch_width
 from rsv_stream.method.weighting import PER_WORD
-from rsv_stream.runtime.limits import AT_START, MB, MemoryLimit
-from rsv_stream.runtime.step import Step
 from rsv_stream.settings import Settings
+
+# A set of tasks that run together.
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is known of a set of tasks before they run."""
+
+    label: str  # what the tasks do, in a user's words
+    memory: int  # the peak of one task, in bytes
+    sizes: Sequence[float] | None = None  # each task's share of the work, for progress; None: not shown
+    unit: str = "tasks"
+    result: int = 0  # the size of a partial sum, several of which wait to be added
+    shared: int = 0  # what the step holds once, however many tasks run
+    lower: str = ""  # the flags that make it need less memory
+
+    def alone(self) -> "Step":
+        """For one short task with the same needs."""
+        return Step(self.label, self.memory, lower=self.lower)
+
+
+Planned = tuple[Step, int]  # and the number of its tasks
+
+
+# A limit on memory, and what a user is told when it is too low.
+
+MB = 1_000_000
+AT_START = "A large vocabulary needs more"
+
+
+@dataclass(frozen=True)
+class MemoryLimit:
+    name: str
+    size: int
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self.size / MB:.0f}MB"
+
+    def require(self, needed: int, step: Step, advice: str = "") -> None:
+        if needed <= self.size:
+            return
+        instead = f", unless you lower {step.lower}" if step.lower else ""
+        more = f". {advice}" if advice else ""
+        raise RsvError(
+            f"{self}, which is too little for {step.label}: "
+            f"it must be at least {as_budget(needed)}{instead}{more}"
+        )
+
+
+def as_budget(size: int) -> str:
+    return f"{math.ceil(size / MB)}MB"
+
 
 BASELINE = 550 * MB  # the interpreter with Numba and Dask, and dask-ml
 CLIENT = 550 * MB  # a client and scheduler that run no task, and dask-ml
@@ -137,3 +191,59 @@ def _cgroup_limits(membership: Path, root: Path) -> list[Path]:
         elif "memory" in controllers.split(","):
             paths += [root / "memory" / name / "memory.limit_in_bytes" for name in groups]
     return paths
+
+
+# How large a job is, as far as that is known or guessed, and what a stage costs at that size.
+
+_ENTRIES, _ENTRIES_GROWTH = 3.7, 0.8  # fitted to English Wikipedia
+
+
+@dataclass(frozen=True)
+class Sizes:
+    tokens: int
+    contexts: Contexts
+    selected: int  # contexts
+    count_tokens: int  # of the longest counting task
+    entries: list[int]  # non-zero counts in each block
+
+    @classmethod
+    def of(cls, settings: Settings, tokens: int, words: int, count_tokens: int, entries: list[int]) -> Self:
+        contexts = Contexts.of(settings.group("method"), words)
+        return cls(tokens, contexts, min(int(settings.contexts), contexts.size), count_tokens, entries)
+
+    @classmethod
+    def guessed(cls, settings: Settings, tokens: int = 0, words: int = USUAL_WORDS) -> Self:
+        """Before the vocabulary is known: every task is taken to be as large as the limits allow."""
+        settings = replace(settings, **settings.grown(tokens))  # type: ignore[arg-type]
+        limits, words = settings.limits, min(words, settings.max_words or words)
+        entries = distinct_pairs(tokens * Contexts.of(settings.group("method"), words).per_token)
+        blocks = max(TASKS_AT_START, int(entries / limits.block_entries + words / limits.block_words))
+        return cls.of(settings, tokens, words, limits.count_tokens, [limits.block_entries] * blocks)
+
+    @property
+    def words(self) -> int:
+        return self.contexts.words
+
+    @property
+    def blocks(self) -> int:
+        return len(self.entries)
+
+    @property
+    def pairs(self) -> int:
+        return self.tokens * self.contexts.per_token
+
+    @property
+    def nonzeros(self) -> float:
+        return distinct_pairs(self.pairs)
+
+
+def distinct_pairs(pairs: float) -> float:
+    return float(_ENTRIES * pairs**_ENTRIES_GROWTH)
+
+
+class Cost(NamedTuple):
+    """For `--dry-run`. The stages' figures are fitted to English Wikipedia."""
+
+    seconds: float = 0  # on one core
+    stored: float = 0  # bytes of the stage's part
+    transient: float = 0  # further bytes, which are gone when the stage ends

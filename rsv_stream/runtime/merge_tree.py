@@ -11,7 +11,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from rsv_stream.runtime.job import Job
+from rsv_stream.runtime.stage import Job
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.store.run import Record, part_name
 

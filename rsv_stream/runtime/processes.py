@@ -19,8 +19,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.messages import inform
 from rsv_stream.runtime import allocator, memory
 from rsv_stream.runtime.cluster import ClusterTasks
-from rsv_stream.runtime.limits import MemoryLimit
-from rsv_stream.runtime.memory import check_room_for_worker
+from rsv_stream.runtime.memory import MemoryLimit, check_room_for_worker
 from rsv_stream.runtime.tasks import Advance, Host, Step
 from rsv_stream.settings import Settings
 

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rsv_stream.errors import RsvError
-from rsv_stream.settings.download import DownloadSettings
 from rsv_stream.settings.fields import checked, flag
-from rsv_stream.settings.input import InputSettings
-from rsv_stream.settings.method import MAX_WINDOW, PRESETS, MethodSettings, default_preset
+from rsv_stream.settings.input import DownloadSettings, InputSettings, TokenSettings
+from rsv_stream.settings.method import MAX_WINDOW, PRESETS, MethodSettings, ViewSettings, default_preset
 from rsv_stream.settings.running import RunningSettings
-from rsv_stream.settings.tokens import TokenSettings
-from rsv_stream.settings.view import ViewSettings
 
 __all__ = ["DEFAULTS", "FIELDS", "GROUPS", "MAX_WINDOW", "PRESETS", "Settings", "flag", "names_in"]
 

@@ -1,13 +1,48 @@
 """The settings that say how files are read."""
 
+import os
+import re
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict
 
 from rsv_stream.errors import RsvError
-from rsv_stream.settings.fields import byte_size, codec, flag, setting, some_text, switch
-from rsv_stream.settings.templates import template_entries
+from rsv_stream.settings.fields import byte_size, codec, flag, setting, some_text, switch, whole
+
+# The `templates` setting: patterns for the text that a wiki's templates show.
+
+_NAME = r"[^][{}|#*\x00-\x1f]+#?"
+_PLAIN = rf"(?:[^][{{}}\x00-\x1f]|\{{(?:\*|{_NAME}(?:\|{_NAME})*)\}})"
+_PATTERN = re.compile(rf"(?:{_PLAIN}|\[{_PLAIN}*\])*")
+
+
+def template_entries(value: Any) -> tuple[str, ...] | None:
+    """`name|pattern` for each template of a TOML file or a mapping.
+
+    The entries stand in for the file, so that workers need not see it and a run knows when it has changed.
+    """
+    if isinstance(value, str | os.PathLike):
+        try:
+            value = tomllib.loads(Path(value).expanduser().read_text("utf-8-sig"))
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise ValueError(f'a TOML file in UTF-8 with lines such as nowrap = "{{1}}" ({cause})') from None
+    if isinstance(value, tuple | list) and all(isinstance(entry, str) and "|" in entry for entry in value):
+        value = dict(entry.split("|", 1) for entry in value)
+    if not isinstance(value, Mapping):
+        raise ValueError("a TOML file, or a mapping from the names of templates to patterns")
+    return tuple(f"{name}|{pattern}" for name, pattern in named_patterns(value)) or None
+
+
+def named_patterns(table: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
+    """A key may hold several names, with `|` between them."""
+    for names, pattern in table.items():
+        if not (isinstance(names, str) and isinstance(pattern, str) and _PATTERN.fullmatch(pattern)):
+            raise ValueError(f'a flat table of patterns such as "{{1}}[ {{2}}]" ({names} has {pattern!r})')
+        yield from ((name.strip(), pattern) for name in names.split("|"))
 
 
 class Default(str):
@@ -110,3 +145,73 @@ class InputKeywords(TypedDict, total=False):
     on_error: str
     shard_size: int | str
     document: str
+
+
+# The settings that say how text becomes tokens. A run has the same ones for all its text.
+
+
+def language_code(value: Any) -> str:
+    """The language alone, in its shortest code: `de-AT` and `deu` give `de`."""
+    from rsv_stream.locales import known_language  # ICU is loaded only when a language is named
+
+    if isinstance(value, str) and re.fullmatch(r"[\w-]+", value) and (code := known_language(value)):
+        return code
+    raise ValueError("the ISO 639 code of a language that ICU knows, such as de, tr, zh, ja or th")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenSettings:
+    # fmt: off
+    lowercase: bool = setting(True, switch, "", "put tokens in lower case")
+    fold_numbers: bool = setting(True, switch, "", "replace every number with <num>")
+    split: str = setting("words", ("words", "spaces"), "",
+        "find the words and sentences of prose, or split only at white space and line ends")
+    tokenizer: str | None = setting(None, some_text, "MODULE:FUNCTION", "another tokeniser")
+    language: str | None = setting(None, language_code, "CODE",
+        "the text's language, for abbreviations, ordinals, case, and words written without spaces")
+    token_rules: int = setting(3, whole(1, 3), "N",
+        "the version of the rules that make tokens; release 0.2.0 had 1, and 0.3.0 had 2", before=1)
+    # fmt: on
+
+
+class TokenKeywords(TypedDict, total=False):
+    """The same names, for editors and type checkers."""
+
+    lowercase: bool
+    fold_numbers: bool
+    split: str
+    tokenizer: str | None
+    language: str | None
+    token_rules: int
+
+
+# The settings that list a corpus's files and say how they are fetched. None is recorded in a run.
+
+
+def _header_text(value: Any) -> str:
+    if not (isinstance(value, str) and value and value.isascii() and value.isprintable()):
+        raise ValueError("an email address or a URL, in ASCII")
+    return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class DownloadSettings:
+    # fmt: off
+    files_from: str | None = setting(None, some_text, "LIST",
+        "a file or URL that lists the corpus, a path or URL on each line; it may be compressed")
+    base_url: str | None = setting(None, some_text, "URL",
+        "the URL or folder that the paths in --files-from start from")
+    connections: int | None = setting(None, whole(1), "N",
+        "downloads at once from one web host to one machine (default: 3, and 16 for hf://)")
+    contact: str | None = setting(None, _header_text, "ADDRESS",
+        "an email address or URL at which hosts can reach you, sent in the User-Agent")
+    # fmt: on
+
+
+class DownloadKeywords(TypedDict, total=False):
+    """The same names, for editors and type checkers."""
+
+    files_from: str | os.PathLike[str] | None
+    base_url: str | os.PathLike[str] | None
+    connections: int | None
+    contact: str | None

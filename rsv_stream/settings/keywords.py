@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from rsv_stream.settings import DEFAULTS, FIELDS, names_in
-from rsv_stream.settings.download import DownloadKeywords
-from rsv_stream.settings.input import InputKeywords
-from rsv_stream.settings.method import MethodKeywords
+from rsv_stream.settings.input import DownloadKeywords, InputKeywords, TokenKeywords
+from rsv_stream.settings.method import MethodKeywords, ViewKeywords
 from rsv_stream.settings.running import RunningKeywords
-from rsv_stream.settings.tokens import TokenKeywords
-from rsv_stream.settings.view import ViewKeywords
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

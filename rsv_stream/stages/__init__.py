@@ -1,1 +1,1 @@
-"""One file or folder for each step from files to a model. Internal."""
+"""A file for each step from files to a model. Their mathematics is in `method`."""

@@ -10,17 +10,15 @@ from typing import Self
 import numpy as np
 
 from rsv_stream.method.contexts import Contexts
-from rsv_stream.method.transforms import Transform
-from rsv_stream.method.weighting import column_sums, without_zeros
+from rsv_stream.method.weighting import Transform, column_sums, without_zeros
 from rsv_stream.runtime import memory
-from rsv_stream.runtime.job import Job
-from rsv_stream.runtime.sizes import Cost
-from rsv_stream.runtime.stage import Keep, Parts, Stage
+from rsv_stream.runtime.memory import Cost
+from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.sparse import Array, Rows
-from rsv_stream.stages.count.stage import Counts, block_step
+from rsv_stream.stages.count import Counts, block_step
 from rsv_stream.stages.tune import Values, tuned_transform
-from rsv_stream.store.counts import block_key
+from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run
 
 _FEWEST_TASKS, _ENOUGH_TASKS = 8, 32

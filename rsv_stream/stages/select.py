@@ -11,13 +11,12 @@ from rsv_stream.method.entropy import ContextSums, conditional_entropy, select_c
 from rsv_stream.method.weighting import Weighting
 from rsv_stream.model.weights import stored_weighting
 from rsv_stream.runtime import memory
-from rsv_stream.runtime.job import Job
-from rsv_stream.runtime.sizes import Cost
-from rsv_stream.runtime.stage import Keep, Parts, Stage
+from rsv_stream.runtime.memory import Cost
+from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
-from rsv_stream.stages.count.stage import Counts, block_step
-from rsv_stream.store.counts import block_key
+from rsv_stream.stages.count import Counts, block_step
+from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run
 
 _SECONDS_PER_ENTRY = 15e-9

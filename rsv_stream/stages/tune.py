@@ -9,20 +9,17 @@ import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method.contexts import Contexts
-from rsv_stream.method.sample import Sample
-from rsv_stream.method.transforms import FAMILIES, Transform
-from rsv_stream.method.tuning import Objective, draw_dimensions
-from rsv_stream.method.weighting import Weighting
+from rsv_stream.method.tuning import Objective, Sample, draw_dimensions
+from rsv_stream.method.weighting import FAMILIES, Transform, Weighting
 from rsv_stream.runtime import memory
-from rsv_stream.runtime.job import Job
-from rsv_stream.runtime.sizes import Cost, Sizes
-from rsv_stream.runtime.stage import Keep, Parts, Stage
+from rsv_stream.runtime.memory import Cost, Sizes
+from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Planned, Step
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Rows
-from rsv_stream.stages.count.stage import Counts, block_step
+from rsv_stream.stages.count import Counts, block_step
 from rsv_stream.stages.select import Selection
-from rsv_stream.store.counts import block_key
+from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run
 
 _CURVE_POINTS = 50

@@ -1,19 +1,134 @@
 """Zarr arrays that check what they read: a missing or damaged chunk is an error, never zeros."""
 
 import contextvars
+import functools
+import json
 import math
+import struct
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
+import google_crc32c
+import numcodecs.blosc
 import numpy as np
 from numpy.typing import DTypeLike
 
 from rsv_stream.errors import RsvError
 from rsv_stream.sparse import Array
-from rsv_stream.store import chunks
 from rsv_stream.store.folders import Folder, LocalFolder
-from rsv_stream.store.metadata import ArrayMetadata
+
+# One chunk's bytes, by Zarr's codecs: Blosc for integers, then a CRC32C.
+#
+# The codecs are called directly. Zarr's own pipeline spends more time in Python than they take, and that
+# would
+# make the tasks of a process wait for each other.
+
+BLOSC = {"cname": "lz4", "clevel": 1}
+
+_CHECKSUM = struct.Struct("<I")
+_BLOSC_SIZES = struct.Struct("<4xI4xI")  # in its header: the bytes before and after compression
+_blosc = numcodecs.blosc.Blosc(**BLOSC, shuffle=numcodecs.blosc.SHUFFLE)
+numcodecs.blosc.use_threads = False  # as Zarr sets it: Blosc's own threads share one lock
+
+
+def encode(values: Array, compressed: bool) -> bytes:
+    """`values` is contiguous."""
+    payload = np.frombuffer(_blosc.encode(values) if compressed else values, np.uint8)
+    return b"".join((payload.data, _CHECKSUM.pack(google_crc32c.value(payload))))
+
+
+def decode(content: bytes, compressed: bool, out: Array) -> None:
+    """Fill the contiguous `out`, or raise a ValueError that says what is wrong with the chunk."""
+    payload = np.frombuffer(content, np.uint8)[: -_CHECKSUM.size]
+    if content[len(payload) :] != _CHECKSUM.pack(google_crc32c.value(payload)):
+        raise ValueError("fails its checksum")
+    if not compressed and len(payload) == out.nbytes:
+        out[...] = payload.view(out.dtype).reshape(out.shape)
+    elif compressed and _blosc_sizes(payload) == (out.nbytes, len(payload)):  # Blosc would trust them
+        try:
+            _blosc.decode(payload, out)
+        except RuntimeError as error:
+            raise ValueError(f"is unreadable ({error})") from None
+    else:
+        raise ValueError("has the wrong size")
+
+
+def _blosc_sizes(payload: Array) -> tuple[int, ...]:
+    return _BLOSC_SIZES.unpack_from(payload.data) if len(payload) >= _BLOSC_SIZES.size else ()
+
+
+# An array's Zarr metadata, with a checksum: one changed digit of a shape would drop rows unnoticed.
+
+_PLAIN, _COMPRESSED = ["bytes", "crc32c"], ["bytes", "blosc", "crc32c"]
+_PARSED_KEPT = 512  # neighbouring merges open the same arrays
+_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+
+
+@dataclass(frozen=True)
+class ArrayMetadata:
+    """An array that is chunked by rows alone."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    chunk_rows: int
+    compressed: bool
+
+    @functools.cached_property
+    def chunk_shape(self) -> tuple[int, ...]:
+        return self.chunk_rows, *(max(1, size) for size in self.shape[1:])
+
+    def to_json(self) -> bytes:
+        grid = {"name": "regular", "configuration": {"chunk_shape": self.chunk_shape}}
+        metadata = {**_template(self.dtype, self.compressed), "shape": self.shape, "chunk_grid": grid}
+        return json.dumps({**metadata, "attributes": {"metadata_crc32": _checksum(metadata)}}).encode()
+
+    @classmethod
+    @functools.lru_cache(_PARSED_KEPT)
+    def from_json(cls, content: bytes) -> Self | None:
+        """None if it is damaged, or describes an array of another kind than ours."""
+        try:
+            metadata = json.loads(content)
+            shape, chunks = metadata["shape"], metadata["chunk_grid"]["configuration"]["chunk_shape"]
+            codecs = [codec["name"] for codec in metadata["codecs"]]
+            if (
+                metadata["attributes"].get("metadata_crc32") not in (None, _checksum(metadata))
+                or metadata["data_type"] not in _TYPES
+                or codecs not in (_PLAIN, _COMPRESSED)
+                or not all(type(size) is int and size >= 0 for size in (*shape, chunks[0] - 1))
+            ):
+                return None
+            described = cls(tuple(shape), np.dtype(metadata["data_type"]), chunks[0], codecs == _COMPRESSED)
+            return described if shape and described.chunk_shape == tuple(chunks) else None
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            return None
+
+
+def _checksum(metadata: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps({**metadata, "attributes": None}, sort_keys=True).encode())
+
+
+@functools.cache
+def _template(dtype: np.dtype[Any], compressed: bool) -> dict[str, Any]:
+    """What Zarr writes for an array of this type. Asking it for each array would cost more than the data."""
+    import zarr  # only a writer waits for this import
+
+    blosc = {"name": "blosc", "configuration": {**BLOSC, "shuffle": "shuffle"}}
+    codecs: Any = [blosc, {"name": "crc32c"}] if compressed else [{"name": "crc32c"}]
+    files: dict[str, Any] = {}
+    zarr.create_array(
+        files,
+        shape=(1,),
+        dtype=dtype,
+        compressors=codecs,
+        zarr_format=3,
+        chunk_key_encoding={"name": "default", "separator": "."},
+    )
+    metadata: dict[str, Any] = json.loads(files["zarr.json"].to_bytes())
+    return metadata
+
 
 _METADATA = "zarr.json"
 _REMOTE_REQUESTS = 4  # of one array at once
@@ -72,7 +187,7 @@ class StoredArray:
             direct = len(part) == self.chunk_rows and out.dtype == self.dtype
             chunk = part if direct else np.empty(self._metadata.chunk_shape, self.dtype)
             try:
-                chunks.decode(_needed(self._folder, self._key(first)), self._metadata.compressed, chunk)
+                decode(_needed(self._folder, self._key(first)), self._metadata.compressed, chunk)
             except ValueError as fault:
                 raise DamageError(self._folder.name, self._path, f"is damaged: it {fault}") from None
             if not direct:
@@ -90,7 +205,7 @@ class StoredArray:
             chunk = np.ascontiguousarray(values[first - start :][: self.chunk_rows], self.dtype)
             if missing := self.chunk_rows - len(chunk):
                 chunk = np.concatenate([chunk, np.zeros((missing, *self.shape[1:]), self.dtype)])
-            self._folder.write(self._key(first), chunks.encode(chunk, self._metadata.compressed))
+            self._folder.write(self._key(first), encode(chunk, self._metadata.compressed))
 
         self._for_chunks(write_chunk, start, values)
 

@@ -14,7 +14,7 @@ import orjson
 
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
-from rsv_stream.store.documents import StoredDocuments
+from rsv_stream.store.corpus import StoredDocuments
 
 Value = int | float | str
 LISTED = 12  # a field with more values than this is described by its range

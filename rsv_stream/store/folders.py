@@ -1,20 +1,113 @@
 """Whole files in a local or remote folder. A file appears complete or not at all."""
 
+import errno
 import glob
 import os
 import re
 import secrets
+import shutil
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rsv_stream import remote
 from rsv_stream.errors import RsvError
+from rsv_stream.io import remote
 from rsv_stream.limits import Limits
-from rsv_stream.store import disk
+
+# Reading, writing, syncing and removing local files, at the pace of thousands a second.
+
+_REMOVERS, _SYNCERS = 4, 8
+_BINARY = getattr(os, "O_BINARY", 0)
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY
+
+
+def read_file(path: str) -> bytes:
+    """With half the system calls of `open`: after each, a thread may have to wait for the GIL."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        size = os.fstat(descriptor).st_size
+        content = os.read(descriptor, size + 1)
+        if len(content) == size:
+            return content
+        with open(descriptor, "rb", closefd=False) as file:  # a short read, or a size that was out of date
+            return content + file.read()
+    finally:
+        os.close(descriptor)
+
+
+def write_file(path: str, content: bytes | memoryview) -> None:
+    try:
+        descriptor = os.open(path, _WRITING, 0o666)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        descriptor = os.open(path, _WRITING, 0o666)
+    try:
+        rest = memoryview(content).cast("B")
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
+
+
+def remove_tree(folder: Path) -> None:
+    """With several threads, since freeing a gigabyte of cached files keeps one busy for a second."""
+    remove = partial(shutil.rmtree, ignore_errors=True)
+    with suppress(OSError), ThreadPoolExecutor(_REMOVERS) as pool:
+        pool.map(remove, list(folder.iterdir()))
+    remove(folder)
+
+
+def sync(path: str) -> None:
+    if os.name != "posix":
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync_open(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_open(descriptor: int) -> None:
+    """Some file systems cannot sync, or not a folder: VirtualBox's shared folders and some SMB shares."""
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS):
+            raise
+
+
+def sync_tree(folder: Path) -> None:
+    """Several files at a time, so that they share the waits for the disk to empty its cache."""
+    paths = [f"{parent}/{name}" for parent, _, files in os.walk(folder) for name in (*files, "")]
+    failures: list[Exception] = []
+
+    def sync_share(first: int) -> None:
+        try:
+            for path in paths[first::_SYNCERS]:
+                with suppress(FileNotFoundError):  # a repair may remove it meanwhile
+                    sync(path)
+        except Exception as error:
+            failures.append(error)
+
+    # Not a pool, whose threads would hold up the exit of a program that was interrupted.
+    threads = []
+    for first in range(_SYNCERS):
+        thread = threading.Thread(target=sync_share, args=[first], daemon=True)
+        try:
+            thread.start()
+            threads.append(thread)
+        except RuntimeError:  # the program is ending, or has all the threads it may
+            sync_share(first)
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[0]
+
 
 Result = TypeVar("Result")
 
@@ -53,7 +146,7 @@ class LocalFolder:
 
     def read(self, key: str) -> bytes | None:
         try:
-            return disk.read_file(f"{self.path}/{_inside(self, key)}")
+            return read_file(f"{self.path}/{_inside(self, key)}")
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -64,12 +157,12 @@ class LocalFolder:
         parent = os.path.dirname(target)
         draft = f"{parent}/.{secrets.token_hex(16)}{UNFINISHED}"
         try:
-            disk.write_file(draft, content)
+            write_file(draft, content)
             if durable:
-                disk.sync(draft)
+                sync(draft)
             os.replace(draft, target)
             if durable:
-                disk.sync(parent)
+                sync(parent)
         except OSError as error:
             with suppress(OSError):
                 os.unlink(draft)
@@ -84,7 +177,7 @@ class LocalFolder:
     def flush(self, key: str) -> None:
         """Make everything below the key survive a power cut."""
         try:
-            disk.sync_tree(self.path / _inside(self, key))
+            sync_tree(self.path / _inside(self, key))
         except OSError as error:
             raise self.unwritable(error) from None
 
@@ -99,7 +192,7 @@ class LocalFolder:
     def remove(self, key: str) -> None:
         target = Path(self._changeable(key))
         if target.is_dir() and not target.is_symlink():
-            disk.remove_tree(target)
+            remove_tree(target)
         else:
             self.remove_file(key)
 

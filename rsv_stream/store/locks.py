@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import filelock
 
-from rsv_stream import remote
 from rsv_stream.errors import RsvError
+from rsv_stream.io import remote
 from rsv_stream.store.folders import LocalFolder, RemoteFolder
 from rsv_stream.store.run import LOCK, Run
 

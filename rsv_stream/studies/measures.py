@@ -8,13 +8,11 @@ import numpy as np
 
 from rsv_stream.errors import RsvError
 from rsv_stream.messages import warn
-from rsv_stream.method import jackknife
 from rsv_stream.sparse import Array
-from rsv_stream.studies.contexts import is_word
-from rsv_stream.studies.rows import Association, Neighbor, Position, Similarity
-from rsv_stream.studies.space import Space
+from rsv_stream.studies import statistics
+from rsv_stream.studies.results import Association, Neighbor, Position, Similarity
 from rsv_stream.studies.units import FEWEST
-from rsv_stream.studies.uses import UseReader, Uses
+from rsv_stream.studies.uses import Space, UseReader, Uses, is_word
 
 Figures = tuple[float | None, float | None, float | None]  # an estimate, and the ends of its interval
 _NONE: Figures = (None, None, None)
@@ -71,9 +69,9 @@ class Measures:
         words, rows = self.reader.table.words, np.flatnonzero(self._candidates[group, :among])
         closeness = (self.space.vectors @ own.sums.sum(axis=0).astype(np.float32))[rows]
         best = [row for row in rows[np.argsort(-closeness, kind="stable")[: top + 1]] if words[row] != word]
-        replicates = jackknife.cosines_with(own.sums, own.weights, self.space.vectors[best[:top]])
+        replicates = statistics.cosines_with(own.sums, own.weights, self.space.vectors[best[:top]])
         return [
-            Neighbor(words[row], word, self.names[group], *self._figures(jackknife.estimate(each), 1))
+            Neighbor(words[row], word, self.names[group], *self._figures(statistics.estimate(each), 1))
             for row, each in zip(best[:top], replicates.T, strict=True)
         ]
 
@@ -85,9 +83,9 @@ class Measures:
             pair = uses.pick(np.isin(uses.groups, [present[0], group])) if ordered else uses
             inside = pair.groups == group
             if not inside.all():
-                path[group] = self._figures(jackknife.squared_distance(pair.sums, pair.weights, inside), 4)
+                path[group] = self._figures(statistics.squared_distance(pair.sums, pair.weights, inside), 4)
             elif ordered:
-                path[group] = self._figures(jackknife.Estimate(np.zeros(()), np.zeros(()), np.ones(())), 4)
+                path[group] = self._figures(statistics.Estimate(np.zeros(()), np.zeros(()), np.ones(())), 4)
         return path
 
     @cached_property
@@ -141,9 +139,9 @@ class Measures:
         for column, uses in enumerate(own):
             rows = np.searchsorted(units, uses.units)
             sums[rows, column], weights[rows, column] = uses.sums, uses.weights
-        return self._figures(jackknife.estimate(statistic(jackknife.cosines(sums, weights))), bound)
+        return self._figures(statistics.estimate(statistic(statistics.cosines(sums, weights))), bound)
 
-    def _figures(self, estimate: jackknife.Estimate, bound: float) -> Figures:
+    def _figures(self, estimate: statistics.Estimate, bound: float) -> Figures:
         """Taking out the noise can carry an estimate past the `bound` of what is possible."""
         value, low, high = map(float, np.clip([estimate.value, *estimate.bounds(self.level)], -bound, bound))
         return (value, low, high) if self.reader.units.independent else (value, None, None)

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from rsv_stream.method.jackknife import squared_distance
-from rsv_stream.method.permutation import ENOUGH, permutation_p
 from rsv_stream.runtime.executor import executor
-from rsv_stream.runtime.limits import MB
-from rsv_stream.runtime.memory import BASELINE
+from rsv_stream.runtime.memory import BASELINE, MB
 from rsv_stream.runtime.tasks import Step, Tasks
 from rsv_stream.settings import Settings
-from rsv_stream.studies.rows import WordChange
+from rsv_stream.studies.results import WordChange
+from rsv_stream.studies.statistics import ENOUGH, permutation_p, squared_distance
 from rsv_stream.studies.uses import UseReader
 
 _ROUNDS = (999, 9_999, 99_999, 999_999)  # permutations

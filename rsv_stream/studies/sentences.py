@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsv_stream.method.scaling import to_length
-from rsv_stream.model.text import ModelText, SegmentDocuments
+from rsv_stream.method.finishing import to_length
+from rsv_stream.model.description import ModelText, SegmentDocuments
 from rsv_stream.sparse import Array
-from rsv_stream.store.words import unpack
-from rsv_stream.studies.contexts import WINDOW, ContextTable
-from rsv_stream.studies.rows import Example
+from rsv_stream.store.parts import unpack
+from rsv_stream.studies.results import Example
+from rsv_stream.studies.uses import WINDOW, ContextTable
 
 _SAMPLE = 10_000  # uses of a word that are looked at, unless more are asked for
 _REACH = 40  # tokens on each side that are shown of a long sentence

@@ -8,22 +8,29 @@ from typing import TYPE_CHECKING
 
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
+from rsv_stream.io.outputs import output_file
 from rsv_stream.limits import Limits
 from rsv_stream.markup import without_folders
 from rsv_stream.messages import ProgressCallback, warn
+from rsv_stream.model.description import ModelText
 from rsv_stream.model.model import Model, load, stored_model
-from rsv_stream.model.text import ModelText
-from rsv_stream.notebook import with_notebook_bar
-from rsv_stream.outputs import output_file
+from rsv_stream.runtime.tasks import with_notebook_bar
 from rsv_stream.settings import Settings
 from rsv_stream.store.fields import Value
 from rsv_stream.store.where import Where
-from rsv_stream.studies.contexts import ContextTable, is_word
-from rsv_stream.studies.groups import group_documents
-from rsv_stream.studies.results import Results
-from rsv_stream.studies.rows import Association, Example, Neighbor, Position, Similarity, Usage, WordChange
+from rsv_stream.studies.results import (
+    Association,
+    Example,
+    Neighbor,
+    Position,
+    Results,
+    Similarity,
+    Usage,
+    WordChange,
+)
 from rsv_stream.studies.sentences import typical_sentences
-from rsv_stream.studies.units import FEWEST, Units, make_units
+from rsv_stream.studies.units import FEWEST, Units, group_documents, make_units
+from rsv_stream.studies.uses import ContextTable, is_word
 
 if TYPE_CHECKING:
     from rsv_stream.studies.measures import Measures
@@ -292,7 +299,7 @@ class Study:
         --------
         >>> study.write_page("study.html", study.change(["power", "union"]))
         """
-        from rsv_stream.studies.page.page import About, study_page
+        from rsv_stream.studies.page import About, study_page
 
         with output_file(path, inputs=stored_model(self.model).inputs(), overwrite=overwrite) as stream:
             changes = self.change() if changes is None else changes
@@ -373,7 +380,7 @@ class Study:
     @cached_property
     def _measures(self) -> "Measures":
         from rsv_stream.studies.measures import Measures
-        from rsv_stream.studies.space import Space
+        from rsv_stream.studies.uses import Space
 
         space = Space.fit(self.model, self._text, self._table)
         return Measures(self._reader, space, self._groups.names, self.level)

@@ -2,18 +2,116 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rsv_stream.limits import Limits
+from rsv_stream.method.finishing import to_length
 from rsv_stream.method.strings import Index, Strings
-from rsv_stream.method.uses import add_uses
+from rsv_stream.model.description import ModelText
+from rsv_stream.model.model import Model, stored_model
+from rsv_stream.native.jit import kernel, subroutine
 from rsv_stream.sparse import Array
+from rsv_stream.store.parts import pack
 from rsv_stream.store.run import Run
-from rsv_stream.store.words import pack
-from rsv_stream.studies.contexts import WINDOW, ContextTable
-from rsv_stream.studies.units import FEWEST, Units
+from rsv_stream.studies.units import FEWEST, Spans, Units
+
+# Sums the contexts of some words' uses, separately for each unit of resampling.
+
+_BOUNDARY = 0  # the type that ends a sentence
+
+
+@kernel
+def add_uses(
+    tokens: Array,
+    edges: Array,
+    units: Array,
+    target_of: Array,
+    context_of: Array,
+    table: Array,
+    window: int,
+    sums: Array,
+    counts: Array,
+) -> None:
+    """Add each use's context, at unit length, to `sums[word, unit]`, and 1 to `counts`.
+
+    The tokens from `edges[i]` to `edges[i + 1]` belong to `units[i]`. A token's type gives its word in
+    `target_of` and its row of `table` in `context_of`. Everywhere -1 is none.
+    """
+    context = np.empty(table.shape[1], np.float32)
+    for span, unit in enumerate(units):
+        if unit < 0:
+            continue
+        for at in range(edges[span], edges[span + 1]):
+            word = target_of[tokens[np.uint64(at)]]
+            if word < 0:
+                continue
+            context[:] = 0
+            _add_side(context, tokens, at, max(at - window, 0) - 1, -1, context_of, table)
+            _add_side(context, tokens, at, min(at + window + 1, len(tokens)), 1, context_of, table)
+            length = np.sqrt(squared_length(context))
+            if length > 0:
+                _add_scaled(sums[word, unit], context, np.float32(1 / length))
+                counts[word, unit] += 1
+
+
+@subroutine
+def _add_side(
+    context: Array, tokens: Array, at: int, stop: int, step: int, context_of: Array, table: Array
+) -> None:
+    for near in range(at + step, stop, step):
+        if tokens[near] == _BOUNDARY:
+            break
+        row = context_of[tokens[near]]
+        if row >= 0:
+            for column in range(len(context)):
+                context[column] += table[row, column]
+
+
+@subroutine
+def _add_scaled(total: Array, vector: Array, weight: np.float32) -> None:
+    for column in range(len(vector)):
+        total[column] += weight * vector[column]
+
+
+@subroutine
+def squared_length(vector: Array) -> float:
+    total = 0.0
+    for value in vector:
+        total += value * value
+    return total
+
+
+# What each word adds to the context of a use. It needs only a model's vectors and frequencies.
+
+WINDOW = 5  # tokens on each side, within the sentence
+_WORDS, _DIMENSIONS = 50_000, 100  # at most
+_HALF_WEIGHT = 1e-3  # the share of the text at which a word counts half
+
+
+@dataclass(frozen=True)
+class ContextTable:
+    words: list[str]  # the model's most frequent ones
+    vectors: Array  # centred, whitened, and shorter for frequent words
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        vectors = to_length(stored_model(model).read("vectors", _WORDS), 1).astype(np.float64)
+        shares = model.frequencies[:_WORDS] / model.frequencies.sum()
+        weights = _HALF_WEIGHT / (_HALF_WEIGHT + shares)
+        vectors -= np.average(vectors, axis=0, weights=shares * weights)
+        vectors *= weights[:, None]
+        variances, axes = np.linalg.eigh((vectors.T * shares) @ vectors)
+        kept = np.flatnonzero(variances > 1e-9 * variances[-1])[-_DIMENSIONS:]
+        whitened = vectors @ (axes[:, kept] / np.sqrt(variances[kept]))
+        return cls(model.words[:_WORDS], whitened.astype(np.float32))
+
+
+def is_word(token: str) -> bool:
+    """Punctuation and numbers serve as contexts, but are neither tested nor listed as neighbours."""
+    return token != "<num>" and any(map(str.isalpha, token))
+
 
 # The assumed correlation of two uses in one unit, so that a unit weighs as much as ten uses at most.
 # It only sets the weights: p is valid whatever the true correlation is.
@@ -87,3 +185,52 @@ class UseReader:
             cells += np.repeat(np.append(self.units.groups + 1, 0)[units] * size, np.diff(edges))
             counts += np.bincount(cells, minlength=len(counts))
         return np.roll(counts.reshape(-1, size)[1:, 1:], -1, axis=1)
+
+
+# Places a word's uses in the model's space, by a linear map from mean contexts (Khodak et al., 2018).
+
+_FITTED_WORDS = 10_000  # to which the map is fitted
+_TOKENS, _SEGMENTS, _PASSAGE = 5_000_000, 8, 1000  # of the text that is sampled for it
+_HALF_WEIGHT_USES = 100  # uses
+_RIDGE = 0.3  # without it the map would magnify directions that hold little but noise
+
+
+@dataclass(frozen=True)
+class Space:
+    vectors: Array  # the model's, for the table's words: centred, at unit length
+    centre: Array  # of the mean contexts
+    transform: Array
+
+    @classmethod
+    def fit(cls, model: Model, text: ModelText, table: ContextTable) -> Self:
+        words = table.words[:_FITTED_WORDS]
+        means, counts = np.zeros((len(words), table.vectors.shape[1])), np.zeros(len(words))
+        for row, uses in enumerate(UseReader(text.run, table, _sample(text)).read(words)):
+            if len(uses.units):
+                means[row], counts[row] = uses.sums[0] / uses.weights[0], uses.counts[0]
+        weights = counts / (counts + _HALF_WEIGHT_USES) + 1e-9
+        vectors = to_length(stored_model(model).read("vectors", len(table.words)), 1)
+        vectors = to_length(vectors - np.average(vectors[:_FITTED_WORDS], axis=0, weights=weights), 1)
+        centre = np.average(means, axis=0, weights=weights)
+        weighted = (means - centre).T * weights
+        gram = weighted @ (means - centre)
+        ridge = (_RIDGE * np.trace(gram) / len(gram) + 1e-12) * np.eye(len(gram))
+        transform = np.linalg.solve(gram + ridge, weighted @ vectors[:_FITTED_WORDS])
+        return cls(vectors.astype(np.float32), centre, transform)
+
+    def place(self, uses: Uses) -> Uses:
+        return uses._replace(sums=(uses.sums - np.outer(uses.weights, self.centre)) @ self.transform)
+
+
+def _sample(text: ModelText) -> Units:
+    """Passages from all over the corpus, as one unit. The map is then the same for every choice of groups."""
+    segments = text.corpus.segments
+    most = max(_SEGMENTS, _TOKENS * len(segments) // max(1, text.corpus.tokens))
+    segments = segments[:: -(-len(segments) // most)]
+    every = -(-sum(segment.length for segment in segments) // _TOKENS)
+    spans = []
+    for segment in segments:
+        edges = np.append(np.arange(0, segment.length, _PASSAGE), segment.length)
+        units = np.where(np.arange(len(edges) - 1) % every, -1, 0).astype(np.int32)
+        spans.append(Spans(segment.key, edges, units))
+    return Units(spans, np.zeros(1, int), np.ones(1, int), independent=False)

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import rsv_stream
 from rsv_stream.runtime.cluster import ClusterTasks
+from rsv_stream.runtime.executor import ThreadTasks
 from rsv_stream.runtime.tasks import Step
-from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.settings import Settings
 from tests.cluster.servers import within_this_process
 from tests.faults.jobs import wait_until

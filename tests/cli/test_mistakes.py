@@ -7,8 +7,9 @@ import sys
 import pytest
 
 import rsv_stream
-from rsv_stream import RsvError, remote
+from rsv_stream import RsvError
 from rsv_stream.cli.main import main
+from rsv_stream.io import remote
 from tests.model.runs import WORDS, random_vectors, write_run
 from tests.synthetic import write_corpus
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import rsv_stream
-from rsv_stream.stages.vocabulary.stage import default_min_count
+from rsv_stream.stages.vocabulary import default_min_count
 from rsv_stream.store.run import Run
 from tests import synthetic
 

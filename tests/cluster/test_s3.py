@@ -9,10 +9,11 @@ from contextlib import ExitStack
 import pytest
 
 import rsv_stream
-from rsv_stream import RsvError, remote
+from rsv_stream import RsvError
+from rsv_stream.io import remote
 from rsv_stream.limits import Limits
+from rsv_stream.runtime.executor import ThreadTasks
 from rsv_stream.runtime.tasks import Step
-from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.settings import Settings
 from rsv_stream.store import locks
 from rsv_stream.store.run import Run

@@ -8,9 +8,10 @@ from pathlib import Path
 import paramiko
 import pytest
 
-from rsv_stream import RsvError, remote
-from rsv_stream.corpus.batches import ReadReport
+from rsv_stream import RsvError
 from rsv_stream.corpus.reading import read_shard
+from rsv_stream.io import remote
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from rsv_stream.store.run import Run
 from tests.corpus.hosts import HASTY, refusing, serving

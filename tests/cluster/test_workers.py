@@ -15,10 +15,10 @@ import psutil
 import pytest
 
 import rsv_stream
-from rsv_stream import RsvError, remote
-from rsv_stream.runtime.cluster import ClusterTasks
+from rsv_stream import RsvError
+from rsv_stream.io import remote
+from rsv_stream.runtime.cluster import Admission, ClusterTasks
 from rsv_stream.runtime.tasks import Step
-from rsv_stream.runtime.worker_context import Admission
 from rsv_stream.settings import Settings
 from rsv_stream.store.run import Run
 from rsv_stream.version import VERSION

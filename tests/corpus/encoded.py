@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rsv_stream.corpus.batches import BOUNDARY, ReadReport, Text
-from rsv_stream.corpus.tokeniser import render, tokenise
+from rsv_stream.corpus.batches import BOUNDARY, Text
+from rsv_stream.corpus.tokens.tokeniser import render, tokenise
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 
 VERBATIM = Settings(lowercase=False, fold_numbers=False)

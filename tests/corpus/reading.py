@@ -10,9 +10,10 @@ import tempfile
 from pathlib import Path
 
 import rsv_stream
-from rsv_stream.corpus.batches import Parsed, ReadReport
+from rsv_stream.corpus.batches import Parsed
 from rsv_stream.corpus.reading import plan_shards, read_shard
-from rsv_stream.corpus.sources import find_sources
+from rsv_stream.io.faults import ReadReport
+from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings
 
 if sys.version_info >= (3, 14):

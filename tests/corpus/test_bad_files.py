@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus import utf8
-from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.errors import RsvError
+from rsv_stream.io import utf8
+from rsv_stream.io.faults import ReadReport
 from tests.corpus.reading import PACKERS, lines_of, skipping, written
 
 LINES = [f"line {number}" for number in range(20_000)]

@@ -8,11 +8,10 @@ from functools import cache
 
 import pytest
 
-from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.compression import decompress
-from rsv_stream.corpus.read_ahead import beside
 from rsv_stream.corpus.reading import read_shard
 from rsv_stream.errors import RsvError
+from rsv_stream.io.compression import beside, decompress
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.readers.dumps import dump, page
 from tests.corpus.reading import PACKERS, batches_of, lines_in, lines_of, shards_of, skipping, written

@@ -8,9 +8,9 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.in_memory import read_items
 from rsv_stream.errors import RsvError
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.limits import Limits
 from rsv_stream.settings import Settings
 from tests.corpus.reading import hints_of, lines_in, lines_of, written

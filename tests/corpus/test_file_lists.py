@@ -6,11 +6,10 @@ from dataclasses import replace
 import pytest
 
 import rsv_stream
-from rsv_stream.corpus.file_lists import listed_files
-from rsv_stream.corpus.inputs import gather
+from rsv_stream.corpus.inputs import gather, listed_files
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
-from rsv_stream.stages.read.bundling import bundles, plan
+from rsv_stream.stages.read import bundles, plan
 from tests.corpus.hosts import HASTY, refusing, serving
 from tests.corpus.reading import written
 from tests.faults.jobs import contents

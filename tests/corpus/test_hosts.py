@@ -19,10 +19,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from rsv_stream import remote
-from rsv_stream.corpus.hosts.download import Download
-from rsv_stream.corpus.sources import find_sources
 from rsv_stream.errors import RsvError
+from rsv_stream.io import remote
+from rsv_stream.io.download import Download
+from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings
 from tests.corpus.hosts import HASTY, refusing, serving
 from tests.corpus.reading import lines_of, shards_of
@@ -93,7 +93,7 @@ def test_connections_are_bounded(given, most):
 def test_processes_share_the_bound(pytestconfig):
     with serving({"/a": b"some text"}, delay=0.05) as site:
         script = (
-            "from rsv_stream.corpus.urls import Access, list_files; input('ready\\n'); "
+            "from rsv_stream.io.urls import Access, list_files; input('ready\\n'); "
             f"[list_files('{site.url}/a', Access(1)) for _ in range(4)]"
         )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": pytestconfig.rootpath}

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsv_stream import RsvError
-from rsv_stream.corpus.batches import Documents, ReadReport, Text
+from rsv_stream.corpus.batches import Documents, Text
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import Settings
 from tests.corpus.encoded import checked_segments, cut, printed, prose

@@ -6,8 +6,8 @@ import textwrap
 
 import pytest
 
-from rsv_stream.corpus.batches import ReadReport
-from rsv_stream.corpus.compression import compression_of, decompress
+from rsv_stream.io.compression import compression_of, decompress
+from rsv_stream.io.faults import ReadReport
 from tests.corpus.reading import PACKERS, lines_of, shards_of, written
 
 SAMPLES = {

@@ -6,8 +6,8 @@ import fsspec
 import pytest
 
 import rsv_stream
-from rsv_stream.corpus.sources import find_sources, under_former_names
 from rsv_stream.errors import RsvError
+from rsv_stream.io.sources import find_sources, under_former_names
 from rsv_stream.settings import Settings
 from tests.corpus.hosts import serving
 from tests.corpus.reading import lines_of, written

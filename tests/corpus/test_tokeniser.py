@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.tokeniser import sentence_f1, token_f1
-from rsv_stream.corpus.batches import ReadReport, Text
-from rsv_stream.corpus.respelling import GERSHAYIM, respell
+from rsv_stream.corpus.batches import Text
+from rsv_stream.corpus.normalise import GERSHAYIM, respell
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.encoded import cut, printed, prose
 

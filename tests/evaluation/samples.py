@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsv_stream.evaluation.data.sentences import Sentence
+from rsv_stream.evaluation.datasets import Sentence
 from rsv_stream.model.vectors import WordVectors
 
 CLASSES = ("DET", "NOUN", "VERB", "ADJ")

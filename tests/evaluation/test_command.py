@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import rsv_stream
-from rsv_stream.evaluation.comparison import random_like
+from rsv_stream.evaluation.evaluate import random_like
 from tests.evaluation.samples import class_vectors, clauses, conllu, write_vectors
 
 PAIRS = ("--similarity", "pairs.txt")

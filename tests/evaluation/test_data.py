@@ -3,8 +3,16 @@ import gzip
 import pytest
 
 from rsv_stream.errors import RsvError
-from rsv_stream.evaluation.data.sentences import Sentence, load_split, read_entities, read_tags, read_trees
-from rsv_stream.evaluation.data.words import RatedPair, read_analogies, read_similarity
+from rsv_stream.evaluation.datasets import (
+    RatedPair,
+    Sentence,
+    load_split,
+    read_analogies,
+    read_entities,
+    read_similarity,
+    read_tags,
+    read_trees,
+)
 
 
 @pytest.fixture

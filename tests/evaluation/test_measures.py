@@ -5,13 +5,17 @@ import pytest
 from scipy import stats
 
 from rsv_stream.evaluation import tagging
-from rsv_stream.evaluation.analogy import score_analogies
-from rsv_stream.evaluation.bootstrap import difference
-from rsv_stream.evaluation.comparison import random_like
-from rsv_stream.evaluation.data.words import RatedPair, read_similarity
-from rsv_stream.evaluation.scores import MeanCorrelation, Ratio, spearman
-from rsv_stream.evaluation.similarity import score_similarity
-from rsv_stream.evaluation.spans import iob2, span_measures, spans
+from rsv_stream.evaluation.datasets import RatedPair, read_similarity
+from rsv_stream.evaluation.evaluate import random_like
+from rsv_stream.evaluation.measures import (
+    MeanCorrelation,
+    Ratio,
+    difference,
+    score_analogies,
+    score_similarity,
+    spearman,
+)
+from rsv_stream.evaluation.tagging import iob2, span_measures, spans
 from rsv_stream.model.files import open_vectors
 from rsv_stream.model.vectors import WordVectors
 from tests.evaluation.samples import class_vectors, clauses, noise

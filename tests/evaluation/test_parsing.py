@@ -5,14 +5,12 @@ import numpy as np
 import pytest
 
 from rsv_stream.errors import RsvError
-from rsv_stream.evaluation.comparison import random_like
-from rsv_stream.evaluation.data.sentences import Sentence
-from rsv_stream.evaluation.parsing import network, transitions
-from rsv_stream.evaluation.parsing.adam import Adam
-from rsv_stream.evaluation.parsing.lexicon import UNKNOWN, Lexicon
-from rsv_stream.evaluation.parsing.parser import score_parsing
-from rsv_stream.evaluation.parsing.tagger import with_predicted_tags
+from rsv_stream.evaluation.datasets import Sentence
+from rsv_stream.evaluation.evaluate import random_like
 from rsv_stream.model.vectors import WordVectors
+from rsv_stream.research import parser, transitions
+from rsv_stream.research.parser import UNKNOWN, Adam, Lexicon, score_parsing
+from rsv_stream.research.tagger import with_predicted_tags
 from tests.evaluation.samples import class_vectors, clauses, noise
 
 ONLY = np.zeros(1, np.int32)
@@ -71,7 +69,7 @@ def test_any_scores_give_a_tree(fill):
 @pytest.fixture
 def batch():
     rng = np.random.default_rng(0)
-    weights = network.initial_weights(rng.normal(0, 0.1, (6, 3)).astype(np.float32), 4, 2, 5, rng)
+    weights = parser.initial_weights(rng.normal(0, 0.1, (6, 3)).astype(np.float32), 4, 2, 5, rng)
     symbols = rng.integers([6, 4, 2], size=(9, 3)).astype(np.int32)
     slots = (rng.integers(9, size=(7, 18)) * rng.integers(2, size=(7, 18))).astype(np.int32)
     slots[:, 11] = 0
@@ -87,20 +85,20 @@ def dense_scores(weights, symbols, slots, keep=1):
 
 
 def test_scores_equal_those_of_a_dense_network(batch):
-    np.testing.assert_allclose(network.scores(*batch[:3]), dense_scores(*batch[:3]), atol=1e-5)
+    np.testing.assert_allclose(parser.scores(*batch[:3]), dense_scores(*batch[:3]), atol=1e-5)
 
 
 def test_the_gradient_equals_finite_differences(batch):
     weights, symbols, slots, actions = batch
     rng = np.random.default_rng(1)
     keep, gradient = 2 * rng.integers(2, size=(7, 5)).astype(np.float32), weights.zeros()
-    exact = network.Weights(*(array.astype(np.float64) for array in weights))
+    exact = parser.Weights(*(array.astype(np.float64) for array in weights))
 
     def loss(**changed):
         scores = dense_scores(exact._replace(**changed), symbols, slots, keep)
         return np.mean(np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(7), actions])
 
-    assert network.backpropagate(*batch, keep, gradient) == pytest.approx(loss(), rel=1e-5)
+    assert parser.backpropagate(*batch, keep, gradient) == pytest.approx(loss(), rel=1e-5)
     for name, values in exact._asdict().items():
         for step in rng.normal(0, 1e-6, (4, *values.shape)):
             change = (loss(**{name: values + step}) - loss(**{name: values - step})) / 2

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import rsv_stream
-from rsv_stream.evaluation.report import facts, word_map
+from rsv_stream.evaluation import report
 from tests.conftest import skip_outside_ci
 
 ODD = [
@@ -179,7 +179,7 @@ def test_the_page_holds_no_local_path(rsv, run, tmp_path):
 
 
 def test_the_figures_on_quality(rsv, tmp_path):
-    listed = (resources.files(facts.__package__) / "related_words.txt").read_text().split()
+    listed = (resources.files(report.__package__) / "related_words.txt").read_text().split()
     words = [word for pair in listed[:30] for word in pair.split("/")]
     # Each word of the first twenty pairs follows a marker that only its partner shares.
     text = [[f"m{place // 2 if place < 40 else place}", word] for place, word in enumerate(words)] * 100
@@ -200,7 +200,7 @@ def test_the_figures_on_quality(rsv, tmp_path):
 
 @pytest.mark.slow
 def test_a_large_model_is_cut_to_its_frequent_words(rsv, tmp_path):
-    most, rng = facts.WORDS, random.Random(0)
+    most, rng = report.WORDS, random.Random(0)
     words = [f"word{number}" for number in range(most + 50)]
     sentences = [[rng.choice(WORDS), word, rng.choice(WORDS)] for word in words * 3]
     model = rsv_stream.train(sentences, tmp_path / "run", dim=5, min_count=1, workers=1, quiet=True)
@@ -223,6 +223,6 @@ def test_a_failure_leaves_the_earlier_page(rsv, run, tmp_path, monkeypatch):
 
     (page := tmp_path / "report.html").write_text("earlier")
     assert "there is no run" in rsv("report", tmp_path / "absent", "-o", page).err
-    monkeypatch.setattr(word_map, "word_map", interrupt)
+    monkeypatch.setattr(report, "word_map", interrupt)
     assert rsv("report", run, "-o", page, "--overwrite").status == 130
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -15,7 +15,7 @@ import pytest
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.runtime import tasks
-from rsv_stream.store import disk
+from rsv_stream.store import folders
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import RSV, contents, files, flags, train, wait_until
@@ -117,7 +117,7 @@ def test_every_task_may_run_twice(finished, tmp_path, small_tasks, monkeypatch):
 
 @pytest.mark.parametrize("stage", ["", "text", "vocabulary", "counts", "sketch", "model"])
 def test_a_failing_write_is_reported_and_nothing_is_lost(finished, tmp_path, monkeypatch, rsv, stage):
-    write_file, command = disk.write_file, ["train", finished.corpus, "-o", tmp_path / "run", *flags()]
+    write_file, command = folders.write_file, ["train", finished.corpus, "-o", tmp_path / "run", *flags()]
 
     def half(path, content):
         if f"/run/{stage}" not in str(path):
@@ -126,7 +126,7 @@ def test_a_failing_write_is_reported_and_nothing_is_lost(finished, tmp_path, mon
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(disk, "write_file", half)
+        patch.setattr(folders, "write_file", half)
         result = rsv(*command, "--quiet")
     assert result.status == 2 and re.fullmatch("rsv: cannot write to .*No space left.*\n", result.err)
     assert not [name for name in files(tmp_path) if name.endswith(".partial")]

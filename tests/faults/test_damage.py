@@ -8,8 +8,8 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.corpus import bzip2_ranges
-from rsv_stream.store import disk
+from rsv_stream.corpus import records
+from rsv_stream.store import folders
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import at_step, contents, files, flags, train
@@ -134,7 +134,7 @@ def test_text_is_mended_though_it_is_now_cut_otherwise(tmp_path, monkeypatch):
     run, corpus = tmp_path / "run", tmp_path / "text.bz2"
     corpus.write_bytes(bz2.compress(write_corpus(tmp_path / "text", 0, 2000).read_bytes()))
     with monkeypatch.context() as released:  # version 0.2.0 read one stream as one shard
-        released.setattr(bzip2_ranges, "ranges", lambda file: [(0, None, file.size)])
+        released.setattr(records, "ranges", lambda file: [(0, None, file.size)])
         before = train(corpus, run).vectors
     (whole,) = run.glob("text-*/shard-*")
     harm(run, "text-*/shard-*/segment-*/tokens/c.*", "lost")
@@ -259,7 +259,7 @@ def test_a_failed_flush_stops_the_publishing(finished, tmp_path, failed_flush):
 
 
 def test_a_file_that_goes_during_a_flush_is_no_failure(tmp_path, monkeypatch):
-    folder, synced, sync = Run(tmp_path).folder, [], disk.sync
+    folder, synced, sync = Run(tmp_path).folder, [], folders.sync
     for name in "abc":
         folder.write(f"part/{name}", b"")
 
@@ -268,6 +268,6 @@ def test_a_file_that_goes_during_a_flush_is_no_failure(tmp_path, monkeypatch):
         sync(path)
         synced.append(path.rpartition("/")[2])
 
-    monkeypatch.setattr(disk, "sync", after_a_repair)
+    monkeypatch.setattr(folders, "sync", after_a_repair)
     folder.flush("part")
     assert sorted(synced) == ["", "a", "c"]

@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.limits import Limits
-from rsv_stream.method.change import aligned_cosines
+from rsv_stream.model.comparison import aligned_cosines
 from tests.growth.runs import train
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import rsv_stream
-from rsv_stream.pipeline import run_state
-from rsv_stream.stages.read.joining import is_joined
-from rsv_stream.store.documents import read_documents
+from rsv_stream.run import state
+from rsv_stream.stages.segments import is_joined
+from rsv_stream.store.corpus import read_documents
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Run
-from rsv_stream.store.words import unpack
 from tests.conftest import SMALL_TASKS
 
 WORDS = [a + b for a in "bcdfgh" for b in ("at", "en", "il", "ow", "us")]
@@ -42,7 +42,7 @@ def files(folder, count, seed):
 def held(run):
     """Each source's summary, and its documents as lists of words with their fields."""
     opened, documents = Run.open(run), []
-    corpus = run_state.stored_text(opened)
+    corpus = state.stored_text(opened)
     for text in corpus.texts:
         for segment in text.segments:
             found, types = read_documents(opened, text, segment), unpack(opened.read(f"{segment.key}/types"))
@@ -61,8 +61,8 @@ def test_files_that_share_a_task_are_stored_as_they_are_alone(tmp_path, segment_
     limits = dataclasses.replace(SMALL_TASKS, segment_tokens=segment_tokens)
     rsv_stream.train(folder, tmp_path / "shared", limits=limits, **SETTINGS)
     rsv_stream.train(folder, tmp_path / "alone", shard_size=400, **SETTINGS)
-    assert len(run_state.stored_text(Run.open(tmp_path / "shared")).texts) < 5
-    assert len(run_state.stored_text(Run.open(tmp_path / "alone")).texts) == 70
+    assert len(state.stored_text(Run.open(tmp_path / "shared")).texts) < 5
+    assert len(state.stored_text(Run.open(tmp_path / "alone")).texts) == 70
     assert held(tmp_path / "shared") == held(tmp_path / "alone")
 
 
@@ -97,7 +97,7 @@ def test_one_file_of_a_joined_text_is_replaced_by_itself(grown):
 
 def test_a_damaged_joined_text_is_read_again(grown, capfd):
     run, folders = grown
-    joined = next(filter(is_joined, run_state.stored_text(Run.open(run)).texts))
+    joined = next(filter(is_joined, state.stored_text(Run.open(run)).texts))
     chunk = next(
         path for path in (run / joined.segments[0].key / "tokens").rglob("*") if path.name.endswith("0")
     )

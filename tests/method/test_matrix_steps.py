@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from rsv_stream.method import products, reduction
+from rsv_stream.method import reduction
+from rsv_stream.method import reduction as products
 from rsv_stream.method.contexts import Contexts
+from rsv_stream.method.counting import add_rows
 from rsv_stream.method.entropy import ContextSums, select_contexts
-from rsv_stream.method.merging import add_rows
-from rsv_stream.method.sample import Sample
-from rsv_stream.method.subsampling import keep_thresholds, subsample
-from rsv_stream.method.transforms import FAMILIES
-from rsv_stream.method.tuning import Objective, anneal, draw_dimensions
-from rsv_stream.method.weighting import Weighting
+from rsv_stream.method.thinning import keep_thresholds, subsample
+from rsv_stream.method.tuning import Objective, Sample, anneal, draw_dimensions
+from rsv_stream.method.weighting import FAMILIES, Weighting
 from rsv_stream.sparse import Rows
 from tests import oracles
 

@@ -2,9 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.method.ordering import falling, leading
-from rsv_stream.method.strings import Strings
-from rsv_stream.store.words import pack, unpack
+from rsv_stream.method.strings import Strings, falling, leading
+from rsv_stream.store.parts import pack, unpack
 
 # Shared starts of each length around the eight bytes that a sorting key can hold.
 STARTS = st.sampled_from(["", "a" * 6, "a" * 7, "a" * 8, "https://a.b/"])

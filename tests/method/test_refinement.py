@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from rsv_stream.method import cells, refinement
+from rsv_stream.method import refinement
+from rsv_stream.method import refinement as cells
 from rsv_stream.sparse import Rows
 
 SCALE = 4

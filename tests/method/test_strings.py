@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.method.digest import digest, joined
+from rsv_stream.method.hashing import digest, joined
 from rsv_stream.method.strings import Index, Strings
-from rsv_stream.store.words import pack, unpack
+from rsv_stream.store.parts import pack, unpack
 
 WORDS = st.lists(st.text("ab\x01é\uffff𝔘", max_size=4), max_size=40)
 

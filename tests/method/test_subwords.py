@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import rsv_stream
 from rsv_stream.limits import Limits
-from rsv_stream.method import ngrams, ridge
-from rsv_stream.method.scaling import subword_weight, to_length
+from rsv_stream.method import ngrams
+from rsv_stream.method.finishing import subword_weight, to_length
+from rsv_stream.stages import subwords
 from rsv_stream.store.run import Run
 
 SETTINGS = {"preset": "syntactic", "dim": 40, "min_count": 1, "quiet": True, "workers": 1}
@@ -37,7 +38,7 @@ def dense(rows, width):
 
 
 def dense_ridge(bags, targets):
-    return np.linalg.solve(bags.T @ bags + ridge.PENALTY * np.eye(bags.shape[1]), bags.T @ targets)
+    return np.linalg.solve(bags.T @ bags + subwords.PENALTY * np.eye(bags.shape[1]), bags.T @ targets)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +81,7 @@ def test_ridge_reaches_the_closed_form_and_survives_a_column_of_zeros():
     targets = np.random.default_rng(0).standard_normal((len(words), 5), np.float32)
     targets[:, 2] = 0
     wanted = dense_ridge(dense(rows, len(known)), targets)
-    np.testing.assert_allclose(ridge.fit(rows, len(known), targets, steps=40), wanted, atol=1e-4)
+    np.testing.assert_allclose(subwords.fit(rows, len(known), targets, steps=40), wanted, atol=1e-4)
 
 
 @pytest.mark.parametrize(("fitted", "unit_length"), [(1000, True), (150, False)])

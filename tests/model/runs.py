@@ -6,9 +6,8 @@ from scipy import sparse
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Rows
-from rsv_stream.store.counts import block_key
+from rsv_stream.store.parts import block_key, pack
 from rsv_stream.store.run import Run, part_name
-from rsv_stream.store.words import pack
 
 WORDS = [
     *["the", "king", "queen", "man", "woman", "<num>", "café", "東京", "हिन्दी", '"', "#", ",", "[b]", "nan"],

@@ -5,9 +5,9 @@ import pytest
 
 from rsv_stream import load
 from rsv_stream.bilexical.tailored import KIND, write_tailored
-from rsv_stream.cli.output import print_table, shown
+from rsv_stream.cli.terminal import print_table, shown
+from rsv_stream.store.parts import pack
 from rsv_stream.store.run import Run
-from rsv_stream.store.words import pack
 
 
 def test_neighbors(rsv, run):

@@ -18,7 +18,7 @@ import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.method import ngrams, text_vectors
-from rsv_stream.store.words import pack
+from rsv_stream.store.parts import pack
 from rsv_stream.transformer import RsvVectorizer
 from tests.model.english import documents
 from tests.model.runs import write_run

@@ -9,9 +9,9 @@ from sklearn.base import clone
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.corpus.sources import Source, find_sources
+from rsv_stream.io.sources import Source, find_sources
 from rsv_stream.settings import Settings
-from rsv_stream.stages.read.bundling import bundles
+from rsv_stream.stages.read import bundles
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Run
 from tests import oracles

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import rsv_stream
 from rsv_stream.runtime import allocator, memory
-from rsv_stream.runtime.threads import ThreadTasks
+from rsv_stream.runtime.executor import ThreadTasks
 
 compute, keeping, limits = ThreadTasks._compute, "--keeping" in sys.argv, [0]
 

@@ -16,13 +16,13 @@ import psutil
 import pytest
 
 import rsv_stream
-from rsv_stream.pipeline.memory_plan import steps_ahead
+from rsv_stream.run.build import steps_ahead
 from rsv_stream.runtime import memory
-from rsv_stream.runtime.sizes import Sizes
+from rsv_stream.runtime.executor import ThreadTasks
+from rsv_stream.runtime.memory import Sizes
 from rsv_stream.runtime.tasks import Step
-from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.settings import Settings
-from rsv_stream.stages.vocabulary import ranking
+from rsv_stream.stages import vocabulary
 from tests import synthetic
 from tests.faults.jobs import RSV
 
@@ -201,14 +201,14 @@ def test_the_ranking_is_projected_for_the_words_that_stay_even_if_they_are_the_l
     long_words = [f"{synthetic.spelling(number)}{'x' * 600}" for number in range(300)]
     lines = [*long_words * 2, *(synthetic.spelling(number) for number in range(30_000))]
     (tmp_path / "text").write_text("".join(f"wa {line}\n" for line in lines))
-    projected, held, pick = [], [], ranking.most_frequent
+    projected, held, pick = [], [], vocabulary.most_frequent
     monkeypatch.setattr(memory, "ranking", lambda weight: projected.append(weight) or 0)
 
     def noting(text, counts, most):
-        held.append(ranking.weight(len(counts), len(text)))
+        held.append(vocabulary.weight(len(counts), len(text)))
         return pick(text, counts, most)
 
-    monkeypatch.setattr(ranking, "most_frequent", noting)
+    monkeypatch.setattr(vocabulary, "most_frequent", noting)
     settings = {"format": "tokens", "min_count": 1, "max_words": 300, "dim": 1, "theta": 0.5, "quiet": True}
     rsv_stream.train(tmp_path / "text", tmp_path / "run", limits=small_tasks, **settings)
     assert len(held) > 20 and max(held) <= projected[0] < 1.5 * max(held)

@@ -8,8 +8,8 @@ import pytest
 import rsv_stream
 from rsv_stream.limits import Limits
 from rsv_stream.runtime import memory
-from rsv_stream.runtime.limits import MB
-from rsv_stream.runtime.threads import ThreadTasks
+from rsv_stream.runtime.executor import ThreadTasks
+from rsv_stream.runtime.memory import MB
 from rsv_stream.settings import PRESETS
 from tests import synthetic
 from tests.faults.jobs import contents

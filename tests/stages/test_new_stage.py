@@ -5,7 +5,7 @@ import re
 import pytest
 
 import rsv_stream
-from rsv_stream.pipeline.stages import STAGES
+from rsv_stream.run.build import STAGES
 from rsv_stream.store.run import Run
 from tests.faults.jobs import contents
 from tests.later_settings import add_setting

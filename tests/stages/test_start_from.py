@@ -8,7 +8,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream.errors import RsvError
-from rsv_stream.stages.start.matching import match
+from rsv_stream.stages.start import match
 from tests import synthetic
 
 SMALL = {"subsample": 1e-2, "min_count": 2, "quiet": True}

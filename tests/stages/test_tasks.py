@@ -3,8 +3,8 @@
 import pytest
 
 from rsv_stream.limits import Limits
+from rsv_stream.runtime.executor import ThreadTasks
 from rsv_stream.runtime.tasks import Step
-from rsv_stream.runtime.threads import ThreadTasks
 from rsv_stream.settings import Settings
 
 

@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from rsv_stream.runtime.job import Job
-from rsv_stream.runtime.sizes import Cost
-from rsv_stream.runtime.stage import Keep, Parts, Stage
+from rsv_stream.runtime.memory import Cost
+from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Step
 from rsv_stream.settings import Settings
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Record, Run
-from rsv_stream.store.words import unpack
 
 BLOCK_WORDS = 50
 _BYTES_PER_POWER = 100_000_000  # made up, so that a test can have it outgrow a budget

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from rsv_stream.errors import RsvError
-from rsv_stream.store import disk
+from rsv_stream.store import folders
 from rsv_stream.store.folders import LocalFolder
 
 
@@ -17,12 +17,12 @@ def test_short_reads_and_writes_lose_nothing(tmp_path, monkeypatch, size):
     with monkeypatch.context() as patch:
         patch.setattr(os, "read", lambda descriptor, count: read(descriptor, min(count, 7)))
         patch.setattr(os, "write", lambda descriptor, data: write(descriptor, data[:7]))
-        disk.write_file(path, content)
-        assert disk.read_file(path) == content
+        folders.write_file(path, content)
+        assert folders.read_file(path) == content
 
 
 def test_a_written_file_has_the_usual_permissions(tmp_path):
-    disk.write_file(f"{tmp_path}/ours", b"")
+    folders.write_file(f"{tmp_path}/ours", b"")
     (tmp_path / "usual").write_bytes(b"")
     assert (tmp_path / "ours").stat().st_mode == (tmp_path / "usual").stat().st_mode
 
@@ -43,7 +43,7 @@ def refuse_to_start(_):
 def test_a_flush_reaches_every_file_and_folder_once(folder, tmp_path, monkeypatch, start):
     synced = []
     monkeypatch.setattr(threading.Thread, "start", start)
-    monkeypatch.setattr(disk, "sync", synced.append)
+    monkeypatch.setattr(folders, "sync", synced.append)
     folder.flush("part")
     assert sorted(map(os.path.normpath, synced)) == sorted(map(str, tmp_path.rglob("*")))
 
@@ -54,6 +54,6 @@ def test_one_file_that_fails_to_sync_fails_the_flush(folder, monkeypatch, name):
         if path.endswith(f"/{name}"):
             raise OSError(errno.EIO, os.strerror(errno.EIO))
 
-    monkeypatch.setattr(disk, "sync", sync)
+    monkeypatch.setattr(folders, "sync", sync)
     with pytest.raises(RsvError, match="Input/output error"):
         folder.flush("part")

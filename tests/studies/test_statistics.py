@@ -5,8 +5,8 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 
-from rsv_stream.method import jackknife
-from rsv_stream.method.permutation import permutation_p
+from rsv_stream.studies import statistics
+from rsv_stream.studies.statistics import permutation_p
 
 
 def units(rng, mean, count, uses=3):
@@ -40,7 +40,7 @@ def test_the_distance_and_its_error_equal_direct_sums():
         )
 
     left_out = [[distance(row) for row in np.flatnonzero(groups == group)] for group in range(3)]
-    found = jackknife.squared_distance(sums, weights, groups)
+    found = statistics.squared_distance(sums, weights, groups)
     assert found.value == pytest.approx(distance())
     assert found.error**2 == pytest.approx(sum((len(each) - 1) * np.var(each) for each in left_out))
 
@@ -86,10 +86,12 @@ def test_intervals_cover_at_their_rate(level):
         one, other = units(rng, first, count), units(rng, second, count)
         both = [np.stack(each, axis=1) for each in zip(one, other, strict=True)]
         estimates = (
-            (jackknife.squared_distance(*joined(one, other)), ((first - second) ** 2).sum()),
-            (jackknife.estimate(jackknife.cosines(*both)[:, 0, 1]), cosine),
+            (statistics.squared_distance(*joined(one, other)), ((first - second) ** 2).sum()),
+            (statistics.estimate(statistics.cosines(*both)[:, 0, 1]), cosine),
             (
-                jackknife.estimate(jackknife.cosines_with(*one, second[None] / np.linalg.norm(second))[:, 0]),
+                statistics.estimate(
+                    statistics.cosines_with(*one, second[None] / np.linalg.norm(second))[:, 0]
+                ),
                 cosine,
             ),
         )

@@ -12,8 +12,8 @@ import rsv_stream
 from rsv_stream.corpus.batches import Documents, Segment
 from rsv_stream.errors import RsvError
 from rsv_stream.model.phrases import join_phrases
+from rsv_stream.store.parts import pack, unpack
 from rsv_stream.store.phrases import PhraseList
-from rsv_stream.store.words import pack, unpack
 from tests.conftest import SMALL_TASKS
 from tests.growth.runs import QUICK, assert_same, train
 from tests.views.texts import TERMS, assert_same_model, counted_sentences, with_terms, write

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rsv_stream
-from rsv_stream.method.tables import combined
+from rsv_stream.method.phrases import combined
 from tests.conftest import SMALL_TASKS
 from tests.growth.runs import QUICK, assert_same, train
 from tests.stored import model_record

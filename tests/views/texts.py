@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from rsv_stream.store.documents import read_documents
+from rsv_stream.store.corpus import read_documents
+from rsv_stream.store.parts import counted_corpus, unpack
 from rsv_stream.store.run import Run
-from rsv_stream.store.views import counted_corpus
-from rsv_stream.store.words import unpack
 from tests.stored import model_record, pair_counts
 from tests.synthetic import sentences
 

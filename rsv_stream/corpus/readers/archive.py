@@ -3,16 +3,15 @@
 import dataclasses
 from collections.abc import Iterator
 
-from rsv_stream.corpus.archives import archive_kind, members, opened_zip
 from rsv_stream.corpus.batches import NO_FIELDS, Batch, Documents
-from rsv_stream.corpus.compression import ArchiveFault
-from rsv_stream.corpus.faults import BadInput, report
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.items import fields_line
 from rsv_stream.corpus.readers.base import Reader, Span
 from rsv_stream.corpus.readers.fields import FILE_FIELD, listed
 from rsv_stream.corpus.reading import read_batches
-from rsv_stream.corpus.streams import is_direct
+from rsv_stream.io.archives import archive_kind, members, opened_zip
+from rsv_stream.io.compression import ArchiveFault
+from rsv_stream.io.faults import BadInput, report
+from rsv_stream.io.file import CorpusFile, is_direct
 
 _LISTED = 10
 

@@ -11,12 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.items import batches_of
 from rsv_stream.corpus.readers.base import Document, Item, Reader
 from rsv_stream.corpus.readers.fields import FILE_FIELD, MAX_VALUES, Records, column_number, no_such_field
-from rsv_stream.corpus.streams import ChunkStream
+from rsv_stream.io.faults import MAX_RECORD, BadInput, too_long
+from rsv_stream.io.file import ChunkStream, CorpusFile
 
 FAILURES = pa.ArrowException, OSError, UnicodeDecodeError
 MAX_ROWS = 1024  # that become Python objects at once

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from rsv_stream.corpus import bzip2_ranges
+from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import Batch
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.records import Layout
+from rsv_stream.io.file import CorpusFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class RecordReader(Reader):
 
 
 def bzip2_spans(file: CorpusFile) -> list[Span]:
-    return [Span(*each) for each in bzip2_ranges.ranges(file)]
+    return [Span(*each) for each in records.ranges(file)]
 
 
 def even_spans(file: CorpusFile) -> list[Span]:

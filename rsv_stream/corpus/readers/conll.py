@@ -10,13 +10,7 @@ from itertools import chain
 
 from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import NO_FIELDS, Documents, Text
-from rsv_stream.corpus.faults import BadInput, too_long
-from rsv_stream.corpus.file import CorpusFile
-from rsv_stream.corpus.items import fields_line
-from rsv_stream.corpus.readers.base import RecordReader
-from rsv_stream.corpus.readers.entities import unescape
-from rsv_stream.corpus.readers.fields import column_number
-from rsv_stream.corpus.token_rows import (
+from rsv_stream.corpus.formats import (
     COMMENT,
     DOCUMENT_MARK,
     MARKUP,
@@ -27,6 +21,11 @@ from rsv_stream.corpus.token_rows import (
     sample_sentences,
     word_column,
 )
+from rsv_stream.corpus.items import fields_line, unescape
+from rsv_stream.corpus.readers.base import RecordReader
+from rsv_stream.corpus.readers.fields import column_number
+from rsv_stream.io.faults import BadInput, too_long
+from rsv_stream.io.file import CorpusFile
 
 _OPENS_DOCUMENT = (DOCUMENT_MARK, b"#begin document", b"# newdoc")
 _DOCUMENT_TAGS = (b"doc", b"text", b"document", b"article")

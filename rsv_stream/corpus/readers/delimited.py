@@ -13,15 +13,15 @@ from pyarrow import csv
 
 from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import Text
-from rsv_stream.corpus.dialect import Dialect, dialect_of, without_padding
-from rsv_stream.corpus.faults import MAX_RECORD, BadInput
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.items import batches_of, fields_line
 from rsv_stream.corpus.readers.base import Reader, Span, even_spans
+from rsv_stream.corpus.readers.dialect import Dialect, dialect_of, without_padding
 from rsv_stream.corpus.readers.fields import FILE_FIELD, column_number, listed
+from rsv_stream.io.faults import MAX_RECORD, BadInput
+from rsv_stream.io.file import CorpusFile
+from rsv_stream.io.tables import MISSING, holds_codes
 from rsv_stream.native.jit import inline_kernel, kernel
 from rsv_stream.sparse import Array
-from rsv_stream.tables import MISSING, holds_codes
 
 _LINE_FEED, _QUOTE, _BACKSLASH = b'\n"\\'
 _UNFINISHED, _STRAY_QUOTE = -1, -2  # in place of a row's number of cells

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.items import sentence_of
 from rsv_stream.corpus.readers.base import Document
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 
 FILE_FIELD = "file"  # every document has it, whatever its record holds

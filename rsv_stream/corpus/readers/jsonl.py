@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 
 from rsv_stream.corpus import records
-from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import Document, Reader, RecordReader
 from rsv_stream.corpus.readers.fields import FILE_FIELD, MAX_VALUES, TOO_MANY_VALUES, Records
+from rsv_stream.io.faults import MAX_RECORD, BadInput, too_long
+from rsv_stream.io.file import CorpusFile
 from rsv_stream.settings import Settings
 
 _TOO_DEEP = "nested too deeply, or a number is too long"

@@ -11,15 +11,14 @@ from typing import Any
 import webencodings
 from lxml import etree
 
-from rsv_stream.corpus import decoding
 from rsv_stream.corpus.batches import Documents, Text
-from rsv_stream.corpus.faults import BadInput, too_long
-from rsv_stream.corpus.file import CorpusFile
-from rsv_stream.corpus.inline_html import BLOCKS
-from rsv_stream.corpus.items import fields_line
+from rsv_stream.corpus.items import BLOCKS, fields_line
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.records import not_text
 from rsv_stream.corpus.wrapping import join_unspaced
+from rsv_stream.io import file as decoding
+from rsv_stream.io.faults import BadInput, too_long
+from rsv_stream.io.file import CorpusFile
 from rsv_stream.settings.fields import codec
 
 _MAX_PARAGRAPH = 32_000_000

@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from rsv_stream.corpus.faults import BadInput
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.arrow import FAILURES, MAX_ROWS, MAX_UNPACKED, Rows, check_unpacked, paths_of
 from rsv_stream.corpus.readers.base import Item, Reader, Span
-from rsv_stream.corpus.stored import CHUNK
-from rsv_stream.corpus.streams import is_direct, random_access
+from rsv_stream.io.download import CHUNK
+from rsv_stream.io.faults import BadInput
+from rsv_stream.io.file import CorpusFile, is_direct, random_access
 
 _SMALL_GROUP = 32_000_000
 _TINY_FILE = 200_000

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import Text
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.formats import N_BEST
 from rsv_stream.corpus.readers.base import RecordReader
+from rsv_stream.io.file import CorpusFile
 from rsv_stream.native.jit import inline_kernel, kernel
 
 Bytes = NDArray[np.uint8]

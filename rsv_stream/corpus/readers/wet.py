@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from rsv_stream.corpus.faults import MAX_RECORD, BadInput, too_long
-from rsv_stream.corpus.file import CorpusFile
 from rsv_stream.corpus.readers.base import Document, Reader
+from rsv_stream.io.faults import MAX_RECORD, BadInput, too_long
+from rsv_stream.io.file import CorpusFile
 
 _MAX_HEADER = 1_000_000
 _SIGHT = 64

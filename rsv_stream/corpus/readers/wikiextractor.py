@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rsv_stream.corpus import records
-from rsv_stream.corpus.file import CorpusFile
+from rsv_stream.corpus.items import unescape
 from rsv_stream.corpus.readers.base import Document, RecordReader
-from rsv_stream.corpus.readers.doc_elements import MAX_DOCUMENT, read_documents
-from rsv_stream.corpus.readers.entities import unescape
 from rsv_stream.corpus.readers.jsonl import JsonLinesReader
+from rsv_stream.corpus.readers.sgml import MAX_DOCUMENT, read_documents
+from rsv_stream.io.file import CorpusFile
 
 # A title may hold `>`, so the opening tag is a whole line.
 _DOC = re.compile(r'<(?:doc id="(?<![^\s]<doc id=")[^\n]*+|/doc>(?=[ \t]*+(?:\n|\Z)))')

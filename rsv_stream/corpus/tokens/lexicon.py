@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rsv_stream.corpus.tokens.interning import Words
-from rsv_stream.corpus.tokens.spans import first_bytes, lower_ascii, packed
+from rsv_stream.corpus.tokens.interning import Words, first_bytes, lower_ascii, packed
 from rsv_stream.native.intrinsics import Bytes, word_at
 from rsv_stream.native.jit import subroutine
 

@@ -3,6 +3,7 @@
 Every rule reads shapes, which end in spaces. One that may fail looks a bounded way ahead, so time is linear.
 """
 
+from rsv_stream.corpus.tokens.interning import SPACE, first_bytes, packed
 from rsv_stream.corpus.tokens.lexicon import (
     ABBREVIATION,
     CLITIC,
@@ -37,7 +38,6 @@ from rsv_stream.corpus.tokens.shapes import (
     has,
     skip,
 )
-from rsv_stream.corpus.tokens.spans import SPACE, first_bytes, packed
 from rsv_stream.native.intrinsics import Bytes, byte_at, word_at
 from rsv_stream.native.jit import subroutine
 

@@ -10,8 +10,7 @@ import unicodedata
 
 import numpy as np
 
-from rsv_stream.corpus.tokens.interning import Words
-from rsv_stream.corpus.tokens.spans import SPACE, copy, packed
+from rsv_stream.corpus.tokens.interning import SPACE, Words, copy, packed
 from rsv_stream.native.intrinsics import Bytes, byte_at, bytes_between, lowest_bit, put_word, word_at
 from rsv_stream.native.jit import kernel, subroutine
 

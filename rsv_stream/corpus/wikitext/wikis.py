@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from rsv_stream.settings import Settings
-from rsv_stream.settings.templates import named_patterns
+from rsv_stream.settings.input import named_patterns
 
 # Short forms, earlier names, and those of a second script or of the language that a wiki falls back on.
 CATEGORY_ALIASES = """

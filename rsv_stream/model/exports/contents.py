@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rsv_stream.corpus.normalise import NUMBER, Spelling
-from rsv_stream.method.quantizing import Quantized
+from rsv_stream.model.stored import Quantized
 from rsv_stream.sparse import Array, Rows
+from rsv_stream.store.parts import unpack
 from rsv_stream.store.phrases import PhraseList
-from rsv_stream.store.words import unpack
 
 _INITIAL_I = re.compile(r"(?<![^\W\d_])i")
 

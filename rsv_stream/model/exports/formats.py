@@ -12,14 +12,14 @@ from typing import IO, Any
 
 from isal import igzip
 
-from rsv_stream import remote
 from rsv_stream.errors import RsvError
+from rsv_stream.io import remote
+from rsv_stream.io.outputs import STANDARD_OUTPUT, output_file, output_folder
 from rsv_stream.model.exports import tables
 from rsv_stream.model.exports.contents import Contents
 from rsv_stream.model.exports.fasttext import fasttext
 from rsv_stream.model.exports.model2vec import save_model2vec
 from rsv_stream.model.exports.spacy import save_spacy
-from rsv_stream.outputs import STANDARD_OUTPUT, output_file, output_folder
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -10,8 +10,8 @@ import numpy as np
 import orjson
 
 from rsv_stream.errors import RsvError
+from rsv_stream.io.outputs import as_cell
 from rsv_stream.model.exports.contents import Contents
-from rsv_stream.outputs import as_cell
 from rsv_stream.sparse import Array
 
 _LINES_AT_ONCE = 1 << 16

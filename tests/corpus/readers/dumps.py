@@ -3,9 +3,9 @@
 import bz2
 from xml.sax.saxutils import escape
 
-from rsv_stream.corpus.batches import ReadReport
 from rsv_stream.corpus.reading import plan_shards, read_shard
-from rsv_stream.corpus.sources import find_sources
+from rsv_stream.io.faults import ReadReport
+from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings
 
 HEADER = b"""<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/" version="0.11" xml:lang="de">

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus.batches import ReadReport, Text
+from rsv_stream.corpus.batches import Text
 from rsv_stream.corpus.reading import read_shard
 from rsv_stream.errors import RsvError
+from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.reading import (
     batches_of,

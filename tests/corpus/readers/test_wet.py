@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
-from rsv_stream.corpus.batches import ReadReport, Text
+from rsv_stream.corpus.batches import Text
 from rsv_stream.errors import RsvError
+from rsv_stream.io.faults import ReadReport
 from tests.corpus.reading import lines_in, lines_of, skipping, written
 
 

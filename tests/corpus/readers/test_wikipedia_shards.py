@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsv_stream.corpus.reading import plan_shards
-from rsv_stream.corpus.sources import find_sources
-from rsv_stream.corpus.stored import Stored
 from rsv_stream.errors import RsvError
+from rsv_stream.io.download import Stored
+from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings
 from tests.corpus.readers.dumps import dump, numbered_pages, read_dump, read_lines, streams
 

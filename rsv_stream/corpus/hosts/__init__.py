@@ -1,1 +1,0 @@
-"""Fetching a corpus from web servers, object stores and the Hugging Face Hub."""

@@ -1,1 +1,0 @@
-"""Readers for the published evaluation sets."""

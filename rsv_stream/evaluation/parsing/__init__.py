@@ -1,1 +1,0 @@
-"""The greedy neural dependency parser of Chen and Manning (2014)."""

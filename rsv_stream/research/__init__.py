@@ -1,0 +1,1 @@
+"""What only the experiments of the paper use: its parser, and its comparison of contexts."""

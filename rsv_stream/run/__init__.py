@@ -1,0 +1,1 @@
+"""A job on a run: its settings, the list of stages, resuming, repairing and estimating."""

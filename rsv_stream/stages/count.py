@@ -1,0 +1,412 @@
+"""token ids → sparse blocks. Each task counts its own text, and the partial counts are merged by word."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from rsv_stream.corpus.batches import BOUNDARY, NO_TREE
+from rsv_stream.errors import RsvError
+from rsv_stream.limits import Limits
+from rsv_stream.messages import listing
+from rsv_stream.method import blocks, counting
+from rsv_stream.method import thinning as subsampling
+from rsv_stream.method.contexts import LINE_REACH, SYNTACTIC_KINDS, USUAL_LINE, Contexts
+from rsv_stream.method.counting import add_rows, translate
+from rsv_stream.method.strings import Index, Strings
+from rsv_stream.method.thinning import Spacing, kept_shares, thin
+from rsv_stream.native.intrinsics import ID_BITS, STRIDE
+from rsv_stream.runtime import memory
+from rsv_stream.runtime.memory import WIDENING, Cost, Sizes, distinct_pairs
+from rsv_stream.runtime.merge_tree import Merge, MergeTree, Piece, Series, level_sizes, pieces_of
+from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
+from rsv_stream.runtime.tasks import Planned, Step, advance
+from rsv_stream.settings import Settings
+from rsv_stream.sparse import Array, Rows, narrowed, offsets_of, stack
+from rsv_stream.stages.read import skips_trees
+from rsv_stream.stages.views import counted_text
+from rsv_stream.stages.vocabulary import Vocabulary
+from rsv_stream.store.arrays import StoredArray
+from rsv_stream.store.corpus import StoredCorpus, StoredSegment
+from rsv_stream.store.parts import block_key, unpack
+from rsv_stream.store.run import Record, Run
+
+# Turns stored segments into a stream of word ids, with a margin where a sentence runs over its edge.
+
+MARGIN = 256  # tokens; more than the widest window reaches, even through subsampling's longest drops
+_ENOUGH_TASKS = 16  # from which on each task takes two segments
+
+
+class TokenRange(NamedTuple):
+    key: str
+    start: int
+    stop: int
+    ends: bool  # no sentence goes on past it
+
+
+@dataclass(frozen=True)
+class CountInput:
+    """What one task counts, and the text around it."""
+
+    before: list[TokenRange]
+    own: list[TokenRange]
+    after: list[TokenRange]
+
+    @property
+    def length(self) -> int:
+        return _length(self.own)
+
+
+def count_inputs(segments: Sequence[StoredSegment], limits: Limits) -> list[CountInput]:
+    """Consecutive segments, in groups that are as large as a task can hold: fewer groups merge faster."""
+    edges, length = [0], 0
+    few = sum(segment.length for segment in segments) < _ENOUGH_TASKS * limits.count_tokens
+    most = limits.count_tokens if few else limits.count_tokens * 7 // 4
+    for number, segment in enumerate(segments):
+        if length and length + segment.length > most:
+            edges.append(number)
+            length = 0
+        length += segment.length
+    return [
+        CountInput(
+            list(_before(segments, start))[::-1],
+            [TokenRange(each.key, 0, each.length, not each.continues) for each in segments[start:stop]],
+            list(_after(segments, stop)),
+        )
+        for start, stop in zip(edges, [*edges[1:], len(segments)], strict=True)
+    ]
+
+
+def _before(segments: Sequence[StoredSegment], first: int) -> Iterator[TokenRange]:
+    wanted = MARGIN
+    while wanted > 0 and first and (segment := segments[first - 1]).continues:
+        yield TokenRange(segment.key, max(0, segment.length - wanted), segment.length, False)
+        wanted, first = wanted - segment.length, first - 1
+
+
+def _after(segments: Sequence[StoredSegment], following: int) -> Iterator[TokenRange]:
+    wanted = MARGIN
+    while wanted > 0 and segments[following - 1].continues:
+        segment = segments[following]
+        yield TokenRange(segment.key, 0, min(wanted, segment.length), False)
+        wanted, following = wanted - segment.length, following + 1
+
+
+def _length(ranges: Sequence[TokenRange]) -> int:
+    return sum(each.stop - each.start + each.ends for each in ranges)
+
+
+def read_stream(
+    run: Run, text: CountInput, words: Array, contexts: Contexts, skip_bad_trees: bool
+) -> tuple[Array, slice, Array | None]:
+    """The stream, the part of it that is the input's own, and the heads if the contexts need them."""
+    ranges, index = [*text.before, *text.own, *text.after], Index(Strings.of(words))
+    stream = np.empty(_length(ranges) + 2 * STRIDE, np.uint32)
+    stream[:STRIDE] = stream[-STRIDE:] = contexts.boundary
+    heads = np.zeros(len(stream), np.int32) if contexts.kind in SYNTACTIC_KINDS else None
+    at = STRIDE
+    for key, start, stop, ends in ranges:
+        types, place = run.read(f"{key}/types"), slice(at, at + stop - start)
+        run.array(f"{key}/tokens").read_into(stream[place], start)
+        translate(stream[place], word_ids(index, types, contexts))
+        if heads is not None:
+            heads[place] = run.read(f"{key}/heads", start, stop)
+            if (bad := np.flatnonzero(heads[place] == NO_TREE)).size:
+                if not skip_bad_trees:
+                    raise _no_tree(unpack(types), run.read(f"{key}/tokens", start + bad[0], stop))
+                heads[at + bad], stream[at + bad] = 0, contexts.rare
+        at = place.stop + ends
+        stream[place.stop : at] = contexts.boundary
+    first = STRIDE + _length(text.before)
+    return stream, slice(first, first + text.length), heads
+
+
+def word_ids(vocabulary: Index, types: Array, contexts: Contexts) -> Array:
+    """For each type of a segment, what stands for it in a stream."""
+    rows = vocabulary.find(Strings.of(types))
+    table = np.where(rows < 0, contexts.rare, rows).astype(np.uint32)
+    table[BOUNDARY] = contexts.boundary
+    return table
+
+
+def _no_tree(types: list[str], tokens: Array) -> RsvError:
+    sentence = " ".join(types[token] for token in tokens[: min(40, np.argmax(tokens == BOUNDARY))])
+    return RsvError(
+        f"the sentence {sentence!r} is no tree: it has a cycle, or a head that is missing or out of range. "
+        "Mend it, or leave such sentences out with --on-error skip"
+    )
+
+
+# Adds up stored partial counts of the same words. Runs within tasks.
+
+
+@dataclass(frozen=True)
+class _Input:
+    """What a merge needs of one piece. Words are counted from the merge's first."""
+
+    indices: StoredArray
+    data: StoredArray
+    first_entry: int
+    first_word: int
+    sizes: Array  # of its rows from that word on
+
+    @classmethod
+    def open(cls, run: Run, piece: Piece, merge: Merge, series_sizes: Array) -> Self:
+        """Also fills in the piece's stretch of its series' row sizes."""
+        start, stop = max(piece.start, merge.start), min(piece.stop, merge.stop)
+        indptr = run.read(f"{piece.key}/indptr", start - piece.start, stop - piece.start + 1)
+        sizes = series_sizes[start - merge.start : stop - merge.start]
+        sizes[:] = np.diff(indptr)
+        arrays = run.array(f"{piece.key}/indices"), run.array(f"{piece.key}/data")
+        return cls(*arrays, int(indptr[0]), start - merge.start, sizes)
+
+    def entries(self, low: int, high: int) -> tuple[int, int]:
+        """Where those of these words begin and end."""
+        first, last = (int(self.sizes[: max(0, word - self.first_word)].sum()) for word in (low, high))
+        return self.first_entry + first, self.first_entry + last
+
+
+def merged(run: Run, merge: Merge, width: int) -> Iterator[Rows]:
+    """The task's words, in as many parts as it takes to keep their inputs within bounds."""
+    sizes = np.zeros((len(merge.inputs), merge.stop - merge.start), np.int32)
+    inputs = [
+        _Input.open(run, piece, merge, row)
+        for series, row in zip(merge.inputs, sizes, strict=True)
+        for piece in series
+    ]
+    for low, high in pairwise(
+        blocks.cut(sizes.sum(axis=0), run.limits.merge_entries, run.limits.block_words)
+    ):
+        yield _summed(inputs, sizes[:, low:high], low, high, width)
+
+
+def in_pieces(parts: Iterator[Rows], most_entries: int) -> Iterator[Rows]:
+    """Light parts joined, so that stored objects grow with the counts and not with the vocabulary."""
+    waiting: list[Rows] = []
+    for rows in parts:
+        if waiting and sum(len(each.data) for each in (*waiting, rows)) > most_entries:
+            yield stack(waiting)
+            waiting.clear()
+        waiting.append(rows)
+    yield stack(waiting)
+
+
+def _summed(inputs: Sequence[_Input], sizes: Array, low: int, high: int, width: int) -> Rows:
+    offsets, filled = offsets_of(sizes.ravel()), 0
+    kind = np.result_type(*(each.data.dtype for each in inputs))
+    indices, data = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], kind)
+    for each in inputs:
+        first, last = each.entries(low, high)
+        place = slice(filled, filled := filled + last - first)
+        each.indices.read_into(indices[place], first)
+        each.data.read_into(data[place], first)
+    indptrs = offsets[np.arange(len(sizes))[:, None] * (high - low) + np.arange(high - low + 1)]
+    return narrowed(add_rows(indptrs, indices, data, width))
+
+
+_CONTEXT_SETTINGS = ("context", "window", "bag_words", "positional_words", "positional_weight")
+_SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED, _BYTES_PER_ENTRY = 15e-9, 2.5e-9, 20e-9, 3.5
+
+
+@dataclass(frozen=True)
+class Counts:
+    part: str
+    contexts: Contexts
+    edges: list[int]  # the first word of each block, and the number of words
+    entries: list[int]  # of each block
+
+    @classmethod
+    def of(cls, parts: Parts) -> Self:
+        contexts = Contexts.of(parts.job.settings.group("method"), Vocabulary.of(parts).words)
+        record = parts.record("counts")
+        return cls(parts.name("counts"), contexts, record["edges"], record["entries"])
+
+
+def block_step(label: str, contexts: Contexts, entries: list[int], result: int = 0, shared: int = 0) -> Step:
+    """A step whose tasks each weigh one block of counts."""
+    needs = memory.weighing(max(entries), contexts)
+    return Step(label, needs, entries, "counts", result, shared, "--max-words")
+
+
+def refuse_unparsed(corpus: StoredCorpus, settings: Settings) -> None:
+    unparsed = [source.name for source in corpus.sources if not source.parsed]
+    if unparsed and settings.context in SYNTACTIC_KINDS:
+        raise RsvError(
+            f"--context {settings.context} needs dependency trees in CoNLL-U, and there are none in "
+            f"{listing(unparsed)}: parse the text first (with UDPipe or Stanza), or use --context window"
+        )
+
+
+def _thinning(settings: Settings) -> tuple[float, int] | None:
+    """The rate, and the seed if there is a draw."""
+    return (settings.subsample, settings.seed * (settings.thinning == "draw")) if settings.subsample else None
+
+
+def expected_counts(settings: Settings, frequencies: Array, share: float = 1) -> Array:
+    """The non-zero counts that each word is expected to have in a share of the text."""
+    contexts = Contexts.of(settings.group("method"), len(frequencies))
+    if contexts.kind == "mixed":
+        return blocks.expected_mixed_entries(frequencies * share, contexts)
+    if settings.subsample and not contexts.thinned:
+        thresholds = subsampling.keep_thresholds(frequencies, settings.subsample, contexts)
+        frequencies = frequencies * (thresholds[: contexts.words] / 2**32)
+    return blocks.expected_entries(frequencies * share, contexts)
+
+
+def line_factor(settings: Settings, text: StoredCorpus) -> float:
+    """How many times the usual number of contexts a token has, where its whole line counts."""
+    if settings.context != "line":
+        return 1
+    length = text.tokens / max(1, sum(source.sentences for source in text.sources))
+    return max(1, min(length, 2 * LINE_REACH) / USUAL_LINE)
+
+
+def _counting(contexts: Contexts, lengths: list[int], limits: Limits) -> Step:
+    needs = memory.counting(max(lengths), contexts, limits)
+    return Step("counting contexts", needs, lengths, "tokens", lower="--max-words")
+
+
+def _merging(contexts: Contexts, limits: Limits, merges: Sequence[object]) -> Step:
+    needs = memory.merging(contexts, limits)
+    return Step("adding up counts", needs, [1] * len(merges), "blocks", lower="--max-words")
+
+
+def _count(job: Job, part: str, parts: Parts) -> Record:
+    settings, limits, vocabulary = job.settings, job.settings.limits, Vocabulary.of(parts)
+    text = counted_text(parts)
+    refuse_unparsed(text, settings)
+    contexts = Contexts.of(settings.group("method"), vocabulary.words)
+    if settings.subsample and contexts.kind in SYNTACTIC_KINDS:
+        raise RsvError(
+            f"--subsample would break the trees of --context {contexts.kind}: give --subsample none"
+        )
+    if contexts.spaced and contexts.rare >= 2**ID_BITS:
+        raise RsvError("these contexts allow 33 million words: give --max-words, or raise --min-count")
+    counter = _Counter(job.run, vocabulary.part, contexts, _thinning(settings), skips_trees(settings))
+    inputs = count_inputs(text.segments, limits)
+
+    def make_leaves(leaves: str) -> list[Series]:
+        step = _counting(contexts, [each.length for each in inputs], limits)
+        keyed = [(f"{leaves}/passage-{number:06}", each) for number, each in enumerate(inputs)]
+        return [pieces_of(record) for record in job.tasks.map(counter.count, keyed, step)]
+
+    edges = word_edges(settings, job.run.read(f"{vocabulary.part}/frequencies") * line_factor(settings, text))
+    identity, step = (part, [each.own for each in inputs]), partial(_merging, contexts, limits)
+    tree = MergeTree(job, identity, len(inputs), make_leaves, edges, counter.merge_to_pieces, step, WIDENING)
+    top = tree.top()
+    final = edges(top, 1)
+    merges = [Merge.of(block_key(part, number), *span, top) for number, span in enumerate(pairwise(final))]
+    entries = [record["entries"] for record in job.tasks.map(counter.merge_to_block, merges, step(merges))]
+    tree.remove()
+    return {"edges": final, "entries": entries, "unit": contexts.unit, "width": contexts.size}
+
+
+def word_edges(settings: Settings, frequencies: Array) -> Callable[[Sequence[Series], float], list[int]]:
+    """Where the counts of a share of the text are cut. All groups of a level have the same share."""
+
+    @cache
+    def at(share: float) -> list[int]:
+        return blocks.block_edges(expected_counts(settings, frequencies, share), settings.limits, share < 1)
+
+    return lambda _, share: at(share)
+
+
+@dataclass(frozen=True)
+class _Counter:
+    """The tasks of this stage."""
+
+    run: Run
+    vocabulary: str
+    contexts: Contexts
+    thinning: tuple[float, int] | None  # subsampling's rate and seed
+    skip_bad_trees: bool
+
+    def count(self, work: tuple[str, CountInput]) -> Record:
+        key, text = work
+        return self.run.once(key, lambda: self._write_pieces(key, 0, self._counted(text)))
+
+    def merge_to_pieces(self, merge: Merge) -> Record:
+        parts = in_pieces(merged(self.run, merge, self.contexts.size), self.run.limits.piece_entries)
+        return self.run.once(merge.key, lambda: self._write_pieces(merge.key, merge.start, parts))
+
+    def merge_to_block(self, merge: Merge) -> Record:
+        return self.run.record(merge.key) or self._write(merge.key, stack(list(self._final(merge))))
+
+    def _final(self, merge: Merge) -> Iterator[Rows]:
+        """Thinning by weights comes last, so that only whole totals are rounded."""
+        kept, start = self._kept() if self.contexts.thinned else None, merge.start
+        for rows in merged(self.run, merge, self.contexts.size):
+            yield rows if kept is None else narrowed(thin(rows, kept[start:], kept, self.contexts))
+            start += rows.height
+
+    def _frequencies(self) -> Array:
+        return self.run.read(f"{self.vocabulary}/frequencies")
+
+    def _kept(self) -> Array:
+        return kept_shares(self._frequencies(), self.thinning[0] if self.thinning else None, self.contexts)
+
+    def _counted(self, text: CountInput) -> Iterator[Rows]:
+        words = self.run.read(f"{self.vocabulary}/words")
+        stream, own, heads = read_stream(self.run, text, words, self.contexts, self.skip_bad_trees)
+        if self.thinning and not self.contexts.thinned:
+            thresholds = subsampling.keep_thresholds(self._frequencies(), self.thinning[0], self.contexts)
+            stream, own = subsampling.subsample(stream, own, thresholds, self.thinning[1], self.contexts)
+        spacing = Spacing.of(self.contexts, self._kept()) if self.contexts.spaced else None
+        return counting.count(stream, own, self.contexts, self.run.limits.piece_entries, heads, spacing)
+
+    def _write_pieces(self, key: str, start: int, parts: Iterator[Rows]) -> Record:
+        pieces = []
+        for rows in parts:
+            advance(0)  # a chance to stop
+            pieces.append(Piece(f"{key}/{start}", start, start + rows.height, len(rows.data)))
+            self._write(pieces[-1].key, narrowed(rows))
+            start += rows.height
+            del rows  # or it would stay in memory while the next is made
+        return {"pieces": pieces}
+
+    def _write(self, key: str, rows: Rows) -> Record:
+        return self.run.write_rows(key, rows, self.contexts.size, {"entries": len(rows.data)})
+
+
+def _identity(settings: Settings, parts: Parts) -> list[Any]:
+    method = settings.context, settings.window, _thinning(settings), skips_trees(settings)
+    return [parts.name("vocabulary"), *method]
+
+
+def _steps(settings: Settings, sizes: Sizes) -> list[Planned]:
+    return [
+        (_counting(sizes.contexts, [sizes.count_tokens], settings.limits), sizes.blocks),
+        (_merging(sizes.contexts, settings.limits, sizes.entries), sizes.blocks),
+    ]
+
+
+def _cost(settings: Settings, sizes: Sizes) -> Cost:
+    levels = level_sizes(max(1, -(-sizes.tokens // sizes.count_tokens)), WIDENING * settings.limits.fan_in)
+    merged = [series * distinct_pairs(sizes.pairs / series) for series in levels]
+    seconds = _SECONDS_PER_TOKEN * sizes.tokens + _SECONDS_PER_PAIR * sizes.pairs
+    seconds += _SECONDS_PER_MERGED * sum(merged)
+    return Cost(seconds, _BYTES_PER_ENTRY * sizes.nonzeros, _BYTES_PER_ENTRY * sum(merged[:2]))
+
+
+def _check(job: Job, parts: Parts) -> None:
+    if not sum(parts.record("counts")["entries"]):
+        remedy = "give --subsample none" if job.settings.subsample else "lower --min-count"
+        raise RsvError(f"no word of the vocabulary has a context: {remedy}, or give more text")
+
+
+COUNTS = Stage(
+    name="counts",
+    label="count",
+    reads=("vocabulary",),
+    settings=(*_CONTEXT_SETTINGS, "subsample", "thinning", "seed"),
+    keep=Keep.WITH_TEXT,
+    make=_count,
+    steps=_steps,
+    cost=_cost,
+    identity=_identity,
+    check=_check,
+    describe=lambda record: {"entries": sum(record["entries"])},
+)

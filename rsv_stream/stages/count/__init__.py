@@ -1,1 +1,0 @@
-"""token ids → sparse blocks of counts."""

@@ -1,1 +1,0 @@
-"""factors → model."""

@@ -1,1 +1,0 @@
-"""files → documents of token ids."""

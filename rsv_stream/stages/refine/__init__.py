@@ -1,1 +1,0 @@
-"""first factors → factors that fit the weighted counts."""

@@ -1,1 +1,0 @@
-"""values → word factors."""

@@ -1,1 +1,0 @@
-"""stored text → the text that counts: documents picked, copies dropped, phrases joined."""
