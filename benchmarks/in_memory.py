@@ -3,7 +3,7 @@
 python benchmarks/in_memory.py TOKENS OUTPUT WINDOW DIM MIN_COUNT
 """
 
-import sys
+import argparse
 from array import array
 from collections import defaultdict
 from pathlib import Path
@@ -53,4 +53,7 @@ def main(tokens: Path, output: Path, window: int, dim: int, min_count: int) -> N
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:3]), *map(int, sys.argv[3:]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    for name, kind in {"tokens": Path, "output": Path, "window": int, "dim": int, "min_count": int}.items():
+        parser.add_argument(name, type=kind)
+    main(**vars(parser.parse_args()))

@@ -6,6 +6,7 @@ The folder holds, at any depth, clones of three repositories on GitHub: oussbenk
 eduseiti/bm25_explore (CISI) and AhmadSandouk20/irProject (CACM).
 """
 
+import argparse
 import re
 import runpy
 import sys
@@ -102,4 +103,6 @@ def main(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder")
+    main(parser.parse_args().folder)

@@ -1,7 +1,7 @@
 """Redo Table 1, Figure 1 and Table 2 of Madhyastha, Carreras and Quattoni (2015).
 
-    rsv train corpus/ -o rsv.zarr --min-count 20 --dim 100
-    rsv train corpus/ -o bag.zarr --min-count 20 --context window --window 10
+    rsv train corpus/ -o rsv.zarr --preset paper --min-count 20 --dim 100
+    rsv train corpus/ -o bag.zarr --preset paper --min-count 20 --context window --window 10
     python pipelines/bilexical.py en_ewt-ud-train.conllu.xz -o results \\
         --vectors rsv=rsv.zarr --vectors skip-gram=skipgram.txt --bag-of-words bag.zarr
 
@@ -13,8 +13,8 @@ from pathlib import Path
 
 from bilexical_study.experiment import Source, experiment
 from bilexical_study.output import figure_1, table_1, table_2
+from common import one_line_on_failure
 from dask.system import CPU_COUNT
-from endings import one_line_on_failure
 from matplotlib.figure import Figure
 
 
@@ -32,7 +32,7 @@ def arguments():
     add("treebank", help="CoNLL-U: a file, a folder or a glob")
     add("-o", "--output", type=Path, required=True, help="the folder for the results")
     add("--vectors", type=named_vectors, action="append", default=[], metavar="NAME=PATH")
-    add("--bag-of-words", metavar="RUN", help="a run with --context window --window 10")
+    add("--bag-of-words", metavar="RUN", help="a run with --preset paper --context window --window 10")
     add("--splits", type=int, default=5, help="splits of the queries (default: 5)")
     add("--bag-splits", type=int, default=3, help="those for the bag of words (default: 3)")
     add("--workers", type=int, default=CPU_COUNT, metavar="N", help="processes (default: one a core)")

@@ -10,10 +10,9 @@ finished, so the same command goes on where it stopped. Only `methods` takes tim
 import argparse
 from pathlib import Path
 
-from endings import one_line_on_failure
+from common import one_line_on_failure
 from paper_studies import counts, methods, vectors
-from paper_studies.grids import GRIDS
-from paper_studies.lab import Lab
+from paper_studies.lab import FREE_SETTINGS, GRIDS, Lab
 
 from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 from rsv_stream.settings import names_in
@@ -31,7 +30,6 @@ STUDIES = {
     "test-set": vectors.test_set,
     "methods": methods.methods,
 }
-FREE_SETTINGS = ("min_count", "max_words", "seed")  # the studies choose the rest of the method
 
 
 def arguments():

@@ -2,21 +2,26 @@
 
 import hashlib
 import json
+import multiprocessing
+import os
+import signal
+import threading
 from collections import defaultdict
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmark_tools import kept
+from bilexical_study.curves import METHODS, Curves
+from common import kept
 from threadpoolctl import threadpool_limits
 
-from bilexical_study.curves import METHODS, Curves
-from bilexical_study.workers import run_all
 from rsv_stream.bilexical.counting import count_pairs
 from rsv_stream.bilexical.dataset import Dataset, build_dataset
 from rsv_stream.bilexical.options import NAMED, Options
 from rsv_stream.bilexical.tailoring import open_features
 from rsv_stream.cli.terminal import tell
+from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from rsv_stream.version import VERSION
 
@@ -85,3 +90,36 @@ def _save_curves(trial):
 
 def _announce(trial, done, total):
     tell(f"{done} of {total}: {trial.name}, {trial.relation}, split {trial.seed}")
+
+
+def run_all(function, tasks, workers, on_done):
+    """Calls `function` on each task in a worker, and then `on_done(task, done, total)` here.
+
+    The workers end with the script, however it ends.
+    """
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, _follow_parent)
+    try:
+        # Ctrl-C goes to every process of the terminal. Those started here inherit that they ignore it.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            futures = {pool.submit(function, task): task for task in tasks}
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            on_done(futures[future], done, len(futures))
+    except BrokenExecutor:
+        raise RsvError("a worker process was killed: if memory ran out, give fewer --workers") from None
+    finally:
+        for worker in multiprocessing.active_children():
+            worker.terminate()
+        pool.shutdown()
+
+
+def _follow_parent():
+    def wait():
+        multiprocessing.parent_process().join()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

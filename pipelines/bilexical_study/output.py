@@ -2,9 +2,9 @@
 
 from statistics import mean, median_low, stdev
 
-from benchmark_tools import markdown
-
 from bilexical_study.curves import LEARNERS, TABLE_2_WORDS
+from common import markdown
+
 from rsv_stream.bilexical.options import NAMED
 
 TABLE_1 = ("frequency", "unsupervised", *LEARNERS)

@@ -6,9 +6,8 @@ from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
+from paper_studies.lab import WEIGHTINGS, panels, table
 
-from paper_studies.grids import WEIGHTINGS
-from paper_studies.output import panels, table
 from rsv_stream.method.entropy import select_contexts
 from rsv_stream.research.contexts import compare_contexts, text_and_vocabulary
 from rsv_stream.run.build import STAGES

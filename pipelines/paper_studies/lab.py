@@ -1,8 +1,11 @@
-"""What the studies share: the runs, the evaluation data, and the results saved so far."""
+"""What the studies share: their grids, the runs, the evaluation data, saved results, tables and figures."""
 
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 
-from benchmark_tools import kept
+import numpy as np
+from common import kept, markdown
 
 import rsv_stream
 from rsv_stream.cli.terminal import tell
@@ -10,14 +13,73 @@ from rsv_stream.corpus.inputs import gather
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.evaluation import datasets, measures, tagging
-from rsv_stream.evaluation import datasets as word_sets
 from rsv_stream.evaluation.evaluate import random_like
-from rsv_stream.evaluation.measures import Ratio
+from rsv_stream.evaluation.measures import Ratio, difference
 from rsv_stream.model.files import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.research import parser, tagger
 from rsv_stream.settings import FIELDS, Settings
 from rsv_stream.store.run import Run, part_name
+
+FREE_SETTINGS = ("min_count", "max_words", "seed")  # the studies choose the rest of the method
+WEIGHTINGS = ("raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The points at which each study measures."""
+
+    windows: tuple[int, ...]
+    few_contexts: int  # D where the paper uses 1,000
+    theta_contexts: tuple[int, ...]
+    parser_contexts: tuple[int, ...]
+    scales: tuple[float, ...]
+    dims: tuple[int, ...]  # the first is used wherever a study does not vary it; likewise `hidden`
+    hidden: tuple[int, ...]
+    seeds: int  # parsers trained on the same vectors, to show the noise
+    epochs: int | None  # None: as in `rsv evaluate`
+    test_epochs: int | None = None
+    predicted_tags: bool = True  # whether the table of methods also parses with those
+
+
+GRIDS = {
+    "full": Grid(
+        windows=(1, 2, 3, 4, 5, 10),
+        few_contexts=1000,
+        theta_contexts=(50, 100, 500, 1000, 5000, 10_000, 50_000, 200_000),
+        parser_contexts=(50, 100, 1000, 10_000, 50_000, 200_000),
+        scales=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0),
+        dims=(50, 100, 200),
+        hidden=(200, 300, 400),
+        seeds=5,
+        epochs=None,
+    ),
+    "small": Grid(
+        windows=(1, 2, 3),
+        few_contexts=1000,
+        theta_contexts=(50, 1000, 10_000, 50_000),
+        parser_contexts=(50, 1000, 50_000),
+        scales=(0.001, 0.01, 0.1, 1.0),
+        dims=(50, 100),
+        hidden=(200, 400),
+        seeds=3,
+        epochs=2,
+        predicted_tags=False,
+    ),
+    # Shows within a minute that a set-up works. Its figures mean nothing.
+    "smoke": Grid(
+        windows=(1, 2),
+        few_contexts=10,
+        theta_contexts=(10,),
+        parser_contexts=(10,),
+        scales=(0.1,),
+        dims=(4,),
+        hidden=(8,),
+        seeds=2,
+        epochs=1,
+        test_epochs=1,
+    ),
+}
 
 
 class Lab:
@@ -25,9 +87,14 @@ class Lab:
 
     def __init__(self, args, grid, settings):
         self.args, self.grid, self.output = args, grid, args.output
-        checked = Settings.of(settings)
+        checked = Settings.of(settings | {"preset": "paper"})
         self.quiet, self.seed = checked.quiet, checked.seed
-        self.settings = {**settings, "dim": grid.dims[0], "quiet": True, "overwrite": True}
+        # A run would keep what a job leaves unnamed. The preset resets the method, and the rest is spelt out.
+        spelt_out = checked.group("input", "tokens") | {
+            name: getattr(checked, name) for name in FREE_SETTINGS
+        }
+        own = {"preset": "paper", "dim": grid.dims[0], "quiet": True, "overwrite": True}
+        self.settings = settings | spelt_out | own
         self.run = args.output / "corpus.zarr"
         sources = gather(args.corpus, checked).sources
         if any(source.once for source in sources):
@@ -36,7 +103,7 @@ class Lab:
         self._trees = datasets.load_split(args.treebank, datasets.read_trees, "dev")
         self._tags = datasets.load_split(args.treebank, datasets.read_tags, "dev")
         self._entities = args.ner and datasets.load_split(args.ner, datasets.read_entities)
-        self._pairs = args.similarity and word_sets.read_similarity(args.similarity)
+        self._pairs = args.similarity and datasets.read_similarity(args.similarity)
         self._corpus = [[(each.name, each.stamp) for each in sources], _unusual(checked, "input", "tokens")]
         self._data = {
             "similarity": _digest(self._pairs),
@@ -159,3 +226,38 @@ def _plain(scores):
     }
     parts = {name: _plain(part) for name, part in scores.parts.items()}
     return {**{name: scores[name] for name in scores.measures}, "items": items, "parts": parts}
+
+
+def table(title, header, rows):
+    return f"### {title}\n\n{markdown(header, rows)}"
+
+
+def percent(scores, measure):
+    return "–" if not scores or scores[measure] is None else f"{100 * scores[measure]:.1f}"
+
+
+def correlation(scores, measure):
+    return "–" if not scores or scores[measure] is None else f"{scores[measure]:.3f}"
+
+
+def gap(scores, baseline, measure):
+    """The difference in points, with its 95% interval from a paired bootstrap over sentences."""
+    if not scores:
+        return "–"
+    items = (each["items"][measure] for each in (scores, baseline))
+    found = difference(*(Ratio(np.array(each["hits"]), np.array(each["chances"])) for each in items))
+    return f"{100 * found.value:+.1f} [{100 * found.low:+.1f}, {100 * found.high:+.1f}]" if found else "–"
+
+
+@contextmanager
+def panels(path, count=1):
+    """A row of axes, saved at the end. Those with labelled lines get a legend."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(1 + 5 * count, 4), layout="constrained")
+    row = figure.subplots(1, count, squeeze=False)[0]
+    yield row
+    for axes in row:
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize="small")
+    figure.savefig(path, dpi=110)

@@ -7,10 +7,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from benchmark_tools import RSV, measure, peers
+from common import RSV, measure, peers
+from paper_studies.lab import WEIGHTINGS, correlation, gap, percent, table
 
-from paper_studies.grids import WEIGHTINGS
-from paper_studies.output import correlation, gap, percent, table
 from rsv_stream.api.tokenize import tokenized
 from rsv_stream.errors import RsvError, require
 from rsv_stream.model.files import open_vectors
@@ -112,7 +111,9 @@ class _Timer:
             return tokens, min_count_of(parts)
 
     def _train(self, tokens, **changes):
-        settings = {name: self.lab.settings.get(name) for name in ("dim", "max_words", "seed", "memory")}
+        settings = {
+            name: self.lab.settings.get(name) for name in ("preset", "dim", "max_words", "seed", "memory")
+        }
         options = [f"{flag(name)}={value}" for name, value in (settings | changes).items() if value]
         options += ["--format=tokens", "--no-lowercase", "--no-fold-numbers"]  # the file has had all that
         with tempfile.TemporaryDirectory(dir=self.scratch) as run:

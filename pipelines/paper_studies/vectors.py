@@ -1,7 +1,6 @@
 """The studies that score vectors under changing settings: Figures 4, 8 and 9, and Tables 2 to 4."""
 
-from paper_studies.grids import WEIGHTINGS
-from paper_studies.output import correlation, gap, panels, percent, table
+from paper_studies.lab import WEIGHTINGS, correlation, gap, panels, percent, table
 
 
 def _uas_and_las(scores):

@@ -1,25 +1,22 @@
-"""Most benchmarks take too long to run here, but a name that moves must not break them unnoticed."""
+"""Most scripts take too long to run here, but a name that moves must not break them unnoticed."""
 
-import ast
-import pkgutil
+import runpy
+import sys
+
+import pytest
 
 from tests.cluster.servers import ROOT
 
-
-def resolves(module, name):
-    try:
-        pkgutil.resolve_name(f"{module}.{name}")
-    except (ImportError, AttributeError):
-        return False
-    return True
+SCRIPTS = sorted([*ROOT.glob("benchmarks/*.py"), *ROOT.glob("pipelines/*.py")])
 
 
-def test_the_scripts_import_only_what_the_package_has():
-    imports = [
-        (path.name, node.module, each.name)
-        for path in [*ROOT.glob("benchmarks/**/*.py"), *ROOT.glob("pipelines/**/*.py")]
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("rsv_stream")
-        for each in node.names
-    ]
-    assert imports and [each for each in imports if not resolves(*each[1:])] == []
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_script_imports_and_shows_its_help(script, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.setattr(sys, "argv", [script.name, "--help"])
+    if '"__main__"' not in script.read_text("utf-8"):  # others import it
+        assert runpy.run_path(str(script))["__doc__"]
+        return
+    with pytest.raises(SystemExit) as ending:
+        runpy.run_path(str(script), run_name="__main__")
+    assert ending.value.code == 0 and capsys.readouterr().out.startswith("usage: ")
