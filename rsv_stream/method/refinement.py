@@ -23,7 +23,7 @@ from rsv_stream.sparse import Array, Rows
 # Factors are contiguous, with rows padded to whole lanes. Cells are visited tile by tile, so that the factors
 # of a tile stay in the processor's cache, and four at a time, so that their sums do not wait for each other.
 
-_TILE_ROWS, _TILE_COLUMNS = 256, 512
+_TILE_ROWS, _TILE_COLUMNS = 1024, 768
 _FEWEST_CELLS = 32  # of a row in a tile; a row with fewer takes those of the next tiles too
 _ZERO = np.float32(0)
 

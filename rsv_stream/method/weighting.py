@@ -1,5 +1,6 @@
-"""From counts to values: keep the selected contexts, and weight them (Table 1)."""
+"""From counts to values: weight the selected contexts (Table 1), and transform them (equation 4)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,6 @@ from rsv_stream.method.contexts import Contexts
 from rsv_stream.native.jit import kernel
 from rsv_stream.sparse import Array, Rows
 
-PER_WORD = ("pcw", "pmi", "soft-pmi", "ratio")
 _UNSELECTED, _SUMMED = -1, -2  # in place of a context's column
 
 
@@ -33,15 +33,7 @@ class Weighting:
         columns[self.selected] = _SUMMED
         columns[self.selected[wanted]] = wanted
         rows, word_totals = keep_columns(counts, columns)
-        values = rows.data
-        if self.name.startswith("tf-"):
-            np.log(np.maximum(values / self.contexts.unit, 1, out=values), out=values)
-        by_word = 1 / np.maximum(word_totals, 1) if self.name in PER_WORD else np.ones(rows.height)
-        _scale(*rows, by_word, self._by_context())
-        if self.name == "pmi":
-            np.log(np.maximum(values, 1, out=values), out=values)
-        elif self.name == "soft-pmi":
-            np.log1p(values, out=values)
+        WEIGHTINGS[self.name](self, rows, word_totals)
         return rows, word_totals
 
     def shares(self) -> Array:
@@ -49,21 +41,64 @@ class Weighting:
         smoothed = self.totals.astype(np.float64) ** self.smoothing
         return np.asarray(smoothed / smoothed.sum())
 
-    def _by_context(self) -> Array:
-        totals = self.totals.astype(np.float64)
-        match self.name:
-            case "raw":
-                return np.full(len(totals), 1 / self.contexts.unit)
-            case "pwc":
-                return 1 / totals
-            case "pcw":
-                return np.ones(len(totals))
-            case "tf-idf":
-                return np.asarray(np.log(self.contexts.words / self.words_seen))
-            case "tf-icf":
-                return np.asarray(np.log(totals.sum() / totals))
-        smoothed = totals**self.smoothing
-        return np.asarray(smoothed.sum() / smoothed * (self.pmi_scale if self.name == "soft-pmi" else 1))
+
+def _raw(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    scale(rows, by_context=np.full(len(of.totals), 1 / of.contexts.unit))
+
+
+def _pwc(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    scale(rows, by_context=1 / of.totals)
+
+
+def _pcw(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    scale(rows, np.ones(len(of.totals)), 1 / np.maximum(word_totals, 1))
+
+
+def _ratio(of: Weighting, rows: Rows, word_totals: Array, times: float = 1) -> None:
+    """A count over what chance would give. Its tuned `log` transform is soft PMI with `--pmi-scale auto`."""
+    smoothed = of.totals.astype(np.float64) ** of.smoothing
+    scale(rows, smoothed.sum() / smoothed * times, 1 / np.maximum(word_totals, 1))
+
+
+def _pmi(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    _ratio(of, rows, word_totals)
+    _positive_log(rows.data)
+
+
+def _soft_pmi(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    _ratio(of, rows, word_totals, of.pmi_scale)
+    np.log1p(rows.data, out=rows.data)
+
+
+def _tf_idf(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    _positive_log(np.divide(rows.data, of.contexts.unit, out=rows.data))
+    scale(rows, by_context=np.log(of.contexts.words / of.words_seen))
+
+
+def _tf_icf(of: Weighting, rows: Rows, word_totals: Array) -> None:
+    _positive_log(np.divide(rows.data, of.contexts.unit, out=rows.data))
+    scale(rows, by_context=np.log(of.totals.sum(dtype=np.float64) / of.totals))
+
+
+def _positive_log(values: Array) -> None:
+    np.log(np.maximum(values, 1, out=values), out=values)
+
+
+# Each turns `rows.data` from counts into values, in place. `settings/method.py` lists those that users name.
+WEIGHTINGS: dict[str, Callable[[Weighting, Rows, Array], None]] = {
+    "raw": _raw,
+    "pwc": _pwc,
+    "pcw": _pcw,
+    "pmi": _pmi,
+    "soft-pmi": _soft_pmi,
+    "tf-idf": _tf_idf,
+    "tf-icf": _tf_icf,
+    "ratio": _ratio,
+}
+
+
+def scale(rows: Rows, by_context: Array, by_word: Array | None = None) -> None:
+    _scale(*rows, np.ones(rows.height) if by_word is None else by_word, by_context)
 
 
 def keep_columns(rows: Rows, columns: Array) -> tuple[Rows, Array]:
@@ -112,12 +147,11 @@ def _keep_columns(
 @kernel
 def _scale(indptr: Array, indices: Array, data: Array, by_row: Array, by_column: Array) -> None:
     for row in range(len(by_row)):
-        for entry in range(indptr[row], indptr[row + 1]):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             data[entry] *= by_row[row] * by_column[indices[entry]]
 
 
-# The families of functions that spread values out (equation 4). Each rises, and keeps zero at zero.
-
+# Functions that spread values out. Each rises, and keeps zero at zero.
 FAMILIES = ("power", "log", "tanh", "box-cox")
 
 

@@ -10,7 +10,6 @@ from rsv_stream.corpus.batches import BOUNDARY, NO_TREE, Segment
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.method import counting, refinement, thinning
-from rsv_stream.method import refinement as cells
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.finishing import around, finished, with_contexts
 from rsv_stream.method.strings import Index, Strings
@@ -171,7 +170,7 @@ def _projected(model: StoredModel, counts: Rows) -> Array:
         pmi_scale = 1 / transform.theta if transform.theta else weighting.pmi_scale
         row = refinement.cells_of(targets, one, context_scales, pmi_scale)
         return np.asarray(
-            refinement.solve_words(row, cells.padded(model.context_factors), one)[0] @ model.projection
+            refinement.solve_words(row, refinement.padded(model.context_factors), one)[0] @ model.projection
         )
     return np.asarray(transformed @ model.projection[values.indices])
 

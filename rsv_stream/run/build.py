@@ -21,12 +21,14 @@ from rsv_stream.stages.refine import FACTORS
 from rsv_stream.stages.select import SELECTION
 from rsv_stream.stages.start import START
 from rsv_stream.stages.subset import SUBSET
-from rsv_stream.stages.svd import SKETCH
+from rsv_stream.stages.svd import SKETCH, import_meanwhile
 from rsv_stream.stages.tune import TUNING
 from rsv_stream.stages.views import counted_text
 from rsv_stream.stages.vocabulary import VOCABULARY, Vocabulary
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Record
+
+_MANY_TOKENS = 100_000_000  # from which on workers take longer to count than dask-ml takes to be imported
 
 STAGES: list[Stage] = [
     SUBSET,
@@ -130,6 +132,8 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
     """Returns the model's part, finished but not yet published."""
     parts = plan_parts(job, corpus, wordlist)
     job = parts.job
+    if corpus.tokens > _MANY_TOKENS and job.run.record(parts.name(MODEL.name)) is None:
+        import_meanwhile()
     for stage in parts.kept():
         parts.record(stage.name)
         if stage is VOCABULARY:  # which tells how large the rest will be

@@ -13,7 +13,6 @@ from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.reduction import sketch_width
-from rsv_stream.method.weighting import PER_WORD
 from rsv_stream.settings import Settings
 
 # A set of tasks that run together.
@@ -125,9 +124,10 @@ def verifying(read_at_once: int) -> int:
 def sample(settings: Settings, words: int) -> int:
     """The distinct values of 100 dimensions, in all partial sums together, since those share no word.
 
-    A word has a dozen of them at most on average. Unless each word has its own scale, most coincide.
+    A word has a dozen of them at most on average. Most coincide, if they are whole counts or rounded.
     """
-    return 200 * (words if settings.weighting in PER_WORD else min(words, USUAL_WORDS))
+    coincide = settings.weighting in ("raw", "pwc", "tf-idf", "tf-icf") or settings.pmi_scale == "auto"
+    return 200 * (min(words, USUAL_WORDS) if coincide else words)
 
 
 def basis(settings: Settings, contexts: int) -> int:

@@ -90,7 +90,7 @@ class MergeTree:
             part, lambda: {"series": self._merged(level) if level else self.make_leaves(part)}
         )
         if level:
-            self.job.run.remove(self._part(level - 1))
+            self.job.remove(self._part(level - 1))
         return [[Piece(*piece) for piece in series] for series in record["series"]]
 
     def _merged(self, level: int) -> list[Series]:

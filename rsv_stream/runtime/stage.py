@@ -10,17 +10,19 @@ from typing import Any, Self
 from rsv_stream.io.sources import Source
 from rsv_stream.messages import inform
 from rsv_stream.runtime.memory import Cost, Sizes
-from rsv_stream.runtime.tasks import Planned, Tasks
+from rsv_stream.runtime.tasks import Planned, Step, Tasks
 from rsv_stream.settings import Settings
 from rsv_stream.settings.recorded import ORIGINAL, fingerprinted
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Record, Run, part_name
 
-# What every stage is given: the run, the settings, and a way to run tasks.
+_FEW_MEMBERS = 24
 
 
 @dataclass(frozen=True)
 class Job:
+    """What every stage is given: the run, the settings, and a way to run tasks."""
+
     run: Run
     settings: Settings
     tasks: Tasks
@@ -55,11 +57,19 @@ class Job:
             members = self.run.members(part)  # so that an array that is lost whole is missed
             record = self.run.write(part, {**made, "seconds": self.seconds[label], "members": members})
             while self.spent:
-                self.run.remove(self.spent.pop())
+                self.remove(self.spent.pop())
         else:
             self.say(f"{label}: reused")
         self.seconds[label] = record.get("seconds", 0)  # version 0.2.0 did not time every part
         return record
+
+    def remove(self, part: str) -> None:
+        """The workers share the work for a large part, or they would all wait while gigabytes are freed."""
+        self.run.unfinish(part)
+        keys = [f"{part}/{name}" for name in self.run.folder.children(part)]
+        if len(keys) > _FEW_MEMBERS:
+            self.tasks.map(self.run.remove, keys, Step("removing scratch", 0))
+        self.run.remove(part)
 
     @contextmanager
     def timed(self, label: str) -> Iterator[None]:

@@ -12,8 +12,7 @@ from rsv_stream.corpus.batches import BOUNDARY, NO_TREE
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.messages import listing
-from rsv_stream.method import blocks, counting
-from rsv_stream.method import thinning as subsampling
+from rsv_stream.method import blocks, counting, thinning
 from rsv_stream.method.contexts import LINE_REACH, SYNTACTIC_KINDS, USUAL_LINE, Contexts
 from rsv_stream.method.counting import add_rows, translate
 from rsv_stream.method.strings import Index, Strings
@@ -251,7 +250,7 @@ def expected_counts(settings: Settings, frequencies: Array, share: float = 1) ->
     if contexts.kind == "mixed":
         return blocks.expected_mixed_entries(frequencies * share, contexts)
     if settings.subsample and not contexts.thinned:
-        thresholds = subsampling.keep_thresholds(frequencies, settings.subsample, contexts)
+        thresholds = thinning.keep_thresholds(frequencies, settings.subsample, contexts)
         frequencies = frequencies * (thresholds[: contexts.words] / 2**32)
     return blocks.expected_entries(frequencies * share, contexts)
 
@@ -352,8 +351,8 @@ class _Counter:
         words = self.run.read(f"{self.vocabulary}/words")
         stream, own, heads = read_stream(self.run, text, words, self.contexts, self.skip_bad_trees)
         if self.thinning and not self.contexts.thinned:
-            thresholds = subsampling.keep_thresholds(self._frequencies(), self.thinning[0], self.contexts)
-            stream, own = subsampling.subsample(stream, own, thresholds, self.thinning[1], self.contexts)
+            thresholds = thinning.keep_thresholds(self._frequencies(), self.thinning[0], self.contexts)
+            stream, own = thinning.subsample(stream, own, thresholds, self.thinning[1], self.contexts)
         spacing = Spacing.of(self.contexts, self._kept()) if self.contexts.spaced else None
         return counting.count(stream, own, self.contexts, self.run.limits.piece_entries, heads, spacing)
 

@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from rsv_stream.limits import Limits
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.weighting import Transform, column_sums, without_zeros
 from rsv_stream.runtime import memory
@@ -21,8 +22,8 @@ from rsv_stream.stages.tune import Values, tuned_transform
 from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run
 
-_FEWEST_TASKS, _ENOUGH_TASKS = 8, 32
-_ENTRIES_A_CONTEXT = 100  # with fewer, sending a task's sum to another worker costs a good part of making it
+_FEWEST_TASKS, _ENOUGH_TASKS = 8, 128
+_ENTRIES_A_CONTEXT = 75  # with fewer, sending a task's sum to another worker costs a good part of making it
 _BLOCKS_A_TASK = 8  # on average, at most
 _SECONDS_PER_ENTRY, _BYTES_PER_ENTRY = 20e-9, 7
 LOWER = "--dim, --contexts or --max-words"  # for less memory in a pass
@@ -64,6 +65,11 @@ class Passes:
     @cached_property
     def groups(self) -> list[range]:
         return [self.blocks[each.start : each.stop] for each in block_groups(self.taken, self.contexts)]
+
+    def sample(self, limits: Limits, least: int = 0) -> Self:
+        """Evenly spread blocks that are enough for a rough fit, and that have `least` entries or more."""
+        least = max(least, limits.start_blocks * limits.block_entries)
+        return replace(self, every=max(1, sum(self.entries) // least))
 
     @property
     def blocks(self) -> range:

@@ -1,4 +1,7 @@
-"""axes → factors of words and contexts, by sweeps of weighted least squares."""
+"""axes → factors of words and contexts, by sweeps of weighted least squares.
+
+A sweep steps the words, block by block, and then all contexts at once. A last step solves each word anew.
+"""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -8,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from rsv_stream.method import refinement
-from rsv_stream.method import refinement as cells
 from rsv_stream.method.refinement import OVERSHOOT, STEPS_FROM_ZERO, Cells, ContextGradient
 from rsv_stream.native.intrinsics import LANES
 from rsv_stream.runtime.memory import Cost, Sizes
@@ -21,7 +23,9 @@ from rsv_stream.stages.tune import Values, pmi_scale
 from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run, part_name
 
-# The tasks of the refinement. A sweep steps the words, block by block, and then all contexts at once.
+_LABEL = "refining the vectors"
+_SECONDS_PER_PRODUCT = 0.55e-9  # in one sweep
+_CELLS_A_PARAMETER = 20  # of the contexts, from which on the first sweep takes a sample of the words
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Sweeps:
     matrix: Matrix
     scratch: str
     pmi_scale: float
+    first_blocks: range  # those that the first sweep takes
 
     @property
     def run(self) -> Run:
@@ -57,13 +62,14 @@ class Sweeps:
     def begin(self, shares: Array, axes: Array) -> Record:
         scales = refinement.scales(shares)
         self.run.write_arrays(self.key(0), {"scales": scales})
-        return self._write_contexts(0, cells.padded(axes * scales[:, None]))
+        return self._write_contexts(0, refinement.padded(axes * scales[:, None]))
 
     def step_words(self, sweep: int, blocks: range) -> ContextGradient:
         contexts = self.contexts(sweep - 1)
         gradient = ContextGradient.zero(contexts)
         for number in blocks:
-            earlier, stepped = self._words(sweep - 1, number) if sweep > 1 else None, []
+            is_new = sweep == 1 or (sweep == 2 and number not in self.first_blocks)
+            earlier, stepped = None if is_new else self._words(sweep - 1, number), []
             for some in self.block(number)[0]:
                 advance(len(some.indices))
                 if earlier is None:
@@ -115,12 +121,9 @@ class Sweeps:
 
     def _padded(self, path: str) -> Array:
         stored = self.run.array(path)
-        factors = cells.zeros(*stored.shape)
+        factors = refinement.zeros(*stored.shape)
         stored.read_into(factors, 0)
         return factors
-
-
-# The last step of the refinement: each word's final factor, and the linear map from factors to vectors.
 
 
 @dataclass(frozen=True)
@@ -187,19 +190,19 @@ class LastStep:
         return {"singular_values": singular_values.tolist()}
 
 
-_LABEL = "refining the vectors"
-_SECONDS_PER_PRODUCT = 0.55e-9  # in one sweep
-
-
 def _refine(job: Job, part: str, parts: Parts) -> Record:
     settings, passes = job.settings, Passes.of(parts)
-    sweeps = Sweeps(passes.matrix, part_name("partial", part), pmi_scale(parts))
+    enough = _CELLS_A_PARAMETER * passes.contexts * settings.dim
+    first = passes.sample(settings.limits, enough) if settings.refine > 1 else passes
+    sweeps = Sweeps(passes.matrix, part_name("partial", part, first.every), pmi_scale(parts), first.blocks)
     edges = parts.record("counts")["edges"]
     needs = _needs(settings, max(passes.entries), max(map(operator.sub, edges[1:], edges)), passes.contexts)
     begin = partial(_begin, sweeps, Values.of(parts), parts.name("sketch"))
     job.run.once(sweeps.key(0), partial(job.tasks.one, begin, Step(_LABEL, needs, lower=LOWER)))
     for sweep in range(1, settings.refine + 1):
-        job.run.once(sweeps.key(sweep), partial(_sweep, job, passes, sweeps, sweep, needs))
+        job.run.once(
+            sweeps.key(sweep), partial(_sweep, job, first if sweep == 1 else passes, sweeps, sweep, needs)
+        )
     last = LastStep(sweeps, settings.refine, part, settings.dim)
     step = passes.step(f"{_LABEL}, last step", needs)
     job.spent.append(sweeps.scratch)

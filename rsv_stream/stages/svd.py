@@ -1,11 +1,12 @@
 """transformed matrix → axes, D × k: the randomized SVD, block by block."""
 
 import functools
+import importlib
 import operator
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +15,6 @@ from dask.delayed import delayed
 
 from rsv_stream.errors import RsvError
 from rsv_stream.method import reduction
-from rsv_stream.method import reduction as products
 from rsv_stream.method.reduction import FINAL_EXTRA, PANEL, Progress
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.memory import Cost, Sizes
@@ -41,6 +41,11 @@ def decomposition_step(settings: Settings, words: int) -> Step:
     width = settings.dim + FINAL_EXTRA + 1
     values = min(words * width, settings.limits.sketch_values) + 4 * width**2
     return Step("ordering dimensions", 8 * _COPIES * values, lower="--dim")
+
+
+def import_meanwhile() -> None:
+    """Import dask-ml while the workers count, so that they need not wait seconds for it later."""
+    threading.Thread(target=importlib.import_module, args=["dask_ml.decomposition"]).start()
 
 
 def decompose(job: Job, blocks: Sequence[str]) -> tuple[Array, Array]:
@@ -147,7 +152,7 @@ class RangeFinder:
     def load(self, passes: int) -> Array:
         if not passes:
             return reduction.random_basis(self.contexts, self.width, self.settings.seed)
-        basis = products.empty_panels(-(-self.width // PANEL), self.contexts)
+        basis = reduction.empty_panels(-(-self.width // PANEL), self.contexts)
         stored = self.run.array(f"{self.key(passes)}/basis")
         for number, panel in enumerate(basis):
             panel[:] = stored.read(number * self.contexts, (number + 1) * self.contexts)
@@ -161,15 +166,15 @@ class RangeFinder:
 
     def round_trip(self, progress: Progress, blocks: range) -> Array:
         basis, shift = _held.get(self, progress.passes)
-        total = products.empty_panels(len(basis), self.contexts)
+        total = reduction.empty_panels(len(basis), self.contexts)
         # The way back needs no centring: the centred images sum to zero over all words.
         for number in blocks:
-            products.add_round_trip(self.matrix.block(number), basis, shift, total)
+            reduction.add_round_trip(self.matrix.block(number), basis, shift, total)
         return total
 
     def renew(self, progress: Progress, threads: int, total: Array) -> Record:
         """The whole job waits for this task, so it uses the threads of those that have ended."""
-        basis, fresh = _held.get(self, progress.passes)[0], products.empty_panels(len(total), self.contexts)
+        basis, fresh = _held.get(self, progress.passes)[0], reduction.empty_panels(len(total), self.contexts)
 
         def shift_panel(number: int) -> None:
             np.multiply(basis[number], np.float32(-progress.shift), out=fresh[number])
@@ -197,7 +202,7 @@ class RangeFinder:
         basis, shift = self._leading(progress)
 
         def write(number: int) -> Record:
-            sketch = products.project(self.matrix.block(number), basis, shift)
+            sketch = reduction.project(self.matrix.block(number), basis, shift)
             self.run.write_arrays(block_key(self.part, number), {"sketch": sketch})
             return {}
 
@@ -214,7 +219,7 @@ class RangeFinder:
                 f"--dim {dim} is more than the matrix has: its words differ in only {rank} dimensions. "
                 "Lower --dim, or give more varied text"
             )
-        axes = products.from_panels(basis, len(shift)) @ rotation.astype(np.float32)
+        axes = reduction.from_panels(basis, len(shift)) @ rotation.astype(np.float32)
         self.run.write_arrays(self.part, {"axes": axes})
         return {"singular_values": singular.tolist()}
 
@@ -231,8 +236,7 @@ _SECONDS_PER_PRODUCT, _SECONDS_PER_DENSE_PRODUCT = 1.6e-9, 1e-9
 def _svd(job: Job, part: str, parts: Parts) -> Record:
     passes = Passes.of(parts)
     if job.settings.refine and job.settings.reduction == "hpca":  # a start needs only a sample of the words
-        every = sum(passes.entries) // (job.settings.limits.start_blocks * job.settings.limits.block_entries)
-        passes = replace(passes, every=max(1, every))
+        passes = passes.sample(job.settings.limits)
     finder = RangeFinder(passes.matrix, part, job.settings, passes.contexts)
     step = passes.step(
         "projecting words", memory.reducing(max(passes.entries), job.settings, passes.contexts)
