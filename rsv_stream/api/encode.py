@@ -39,7 +39,8 @@ from rsv_stream.model.terms import Terms
 from rsv_stream.run.jobs import seen_by_workers
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.executor import ThreadTasks, executor
-from rsv_stream.runtime.tasks import Step, Tasks, metered, with_notebook_bar
+from rsv_stream.runtime.progress import metered, with_notebook_bar
+from rsv_stream.runtime.tasks import Step, Tasks
 from rsv_stream.settings import Settings
 from rsv_stream.settings.input import Default, DownloadKeywords, InputKeywords
 from rsv_stream.settings.keywords import lists_settings

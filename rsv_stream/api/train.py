@@ -17,8 +17,8 @@ from rsv_stream.run import state
 from rsv_stream.run.inherited import inherited_settings, named_settings
 from rsv_stream.run.jobs import finish, open_job
 from rsv_stream.run.state import restore_root
+from rsv_stream.runtime.progress import in_notebook
 from rsv_stream.runtime.stage import Job
-from rsv_stream.runtime.tasks import in_notebook
 from rsv_stream.settings import Settings, flag, names_in
 from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
 from rsv_stream.stages.read import read_inputs, with_metadata

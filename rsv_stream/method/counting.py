@@ -1,4 +1,8 @@
-"""Counts co-occurrences in a stream of word ids, word by word."""
+"""Counts co-occurrences in a stream of word ids, and adds up partial counts.
+
+`count` sorts the places of the text by word. One kernel for each kind of context then sums a word's row in an
+accumulator, and appends it to sparse rows. `add_rows` merges such rows with the same accumulator.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,15 +23,14 @@ from rsv_stream.native.intrinsics import (
 from rsv_stream.native.jit import kernel, subroutine
 from rsv_stream.sparse import Array, Rows, offsets_of
 
-# Sums one sparse row at a time, and gives its entries in order without sorting.
-#
-# Totals are dense. A byte marks each total in use, and a byte of the summary marks each group of 64.
-
 _SIX = np.uint64(6)
 
 
 def new_accumulator(width: int) -> tuple[Array, Array, Array]:
-    """Totals, marks and summary."""
+    """Dense totals for one row, a byte that marks each total in use, and one for each 64 of those marks.
+
+    The marks give a row's entries in order, without sorting and without looking at every total.
+    """
     summary = np.zeros((width // 4096 + 1) * 64, np.uint8)
     return np.zeros(width, np.int64), np.zeros(64 * len(summary), np.uint8), summary
 
@@ -367,9 +370,6 @@ def _count_trees(
         if indptr[row + 1] >= capacity:
             return row + 1
     return len(indptr) - 1
-
-
-# Adds up partial counts of the same words.
 
 
 def add_rows(indptrs: Array, indices: Array, data: Array, width: int) -> Rows:

@@ -1,4 +1,4 @@
-"""From projected rows to finished vectors: mean 0, standard deviation λ, and a fixed sign."""
+"""Finishes vectors: their scale and sign, their spelling, and their place among given vectors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A hash of a text's tokens that does not depend on how the text was cut."""
+"""Hashes of tokens: a digest of a whole text, however it was cut, and a hash of each sentence."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,6 +1,7 @@
-"""The dense steps of the randomized SVD (Halko, Martinsson and Tropp, 2011), on matrices that are D tall.
+"""The sparse products and the dense steps of the randomized SVD (Halko, Martinsson and Tropp, 2011).
 
-The block products are in `products`. Here a basis is drawn, renewed after each pass, and finally rotated.
+A basis has a row for each context, and is kept in panels of a few columns: a panel's row fits the processor's
+registers, and the rows of frequent contexts stay in its cache. The centred block is never formed.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,11 +13,6 @@ import numpy as np
 from rsv_stream.native.intrinsics import LANES, add_product, load, repeated, store
 from rsv_stream.native.jit import kernel
 from rsv_stream.sparse import Array, Rows
-
-# Products of a sparse block with a dense basis, in float32. The centred block is never formed.
-#
-# A basis is kept in panels of a few columns: a panel's row fits the processor's registers, and the rows of
-# frequent contexts stay in its cache.
 
 PANEL = 2 * LANES  # columns
 _CACHE_LINE = 64

@@ -57,7 +57,8 @@ def _thin(
             thinned[entry] = max(1, np.int64(np.rint(data[entry] * by_row[row] * by_column[indices[entry]])))
 
 
-# Thins out frequent words, by a hash of the seed and the nearby text rather than by a random stream.
+# `--thinning draw` drops tokens instead. A hash of the seed and the nearby text decides, not a random stream,
+# so that the result does not depend on how the text is cut.
 
 # Past this many dropped tokens in a row, each leaves a gap. That bounds how far a window can reach.
 LONGEST_DROP = 8

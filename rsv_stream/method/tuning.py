@@ -13,8 +13,6 @@ from rsv_stream.method.weighting import Transform
 from rsv_stream.native.jit import kernel, subroutine
 from rsv_stream.sparse import Array, Rows, offsets_of
 
-# The values of a few drawn dimensions, gathered block by block. θ is tuned on them.
-
 
 @dataclass(frozen=True)
 class Sample:

@@ -1,4 +1,4 @@
-"""The facts about a stored model that `rsv info` prints."""
+"""The text that a stored model was counted on, and the facts about both that `rsv info` prints."""
 
 import os
 from collections.abc import Iterator
@@ -16,8 +16,6 @@ from rsv_stream.store.corpus import StoredSegment, read_documents
 from rsv_stream.store.fields import FieldRanges, fields_of
 from rsv_stream.store.parts import counted_corpus
 from rsv_stream.store.run import Run
-
-# The stored text that a model was counted on, with its documents.
 
 
 class SegmentDocuments(NamedTuple):

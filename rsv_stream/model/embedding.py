@@ -1,4 +1,4 @@
-"""A vector for any word from sentences that hold it, by the step that made those of training."""
+"""A vector for any word from sentences that hold it, by the kernels and the steps of training."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,8 +21,6 @@ from rsv_stream.model.vectors import Floats
 from rsv_stream.model.weights import stored_weighting
 from rsv_stream.sparse import Array, Rows
 from rsv_stream.store.parts import pack, unpack
-
-# The contexts of one word in some text, counted by the kernels that training uses.
 
 
 def sentences_with(word: int, segments: Iterable[Segment], ids: Index, contexts: Contexts) -> Array:

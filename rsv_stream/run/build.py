@@ -1,4 +1,7 @@
-"""The stages after reading, in order. Running, keeping, repair, the memory plan and `--dry-run` follow it."""
+"""Builds a model: the list of the stages after reading, the memory that they will need, and their running.
+
+Keeping, repair and `--dry-run` follow the same list.
+"""
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Planned, Step, Tasks
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
-from rsv_stream.stages.count import COUNTS, count_inputs, expected_counts, line_factor
+from rsv_stream.stages.count import COUNTS, count_inputs, effective_frequencies, expected_counts
 from rsv_stream.stages.dedupe import UNIQUE
 from rsv_stream.stages.finish import MODEL, description
 from rsv_stream.stages.matrix import MATRIX
@@ -105,8 +108,7 @@ def _further_reach(settings: Settings, contexts: Contexts, frequencies: Array) -
 def look_ahead(job: Job, parts: Parts) -> None:
     """Only a warning: real counts are sparser than the expected ones."""
     settings, vocabulary = job.settings, Vocabulary.of(parts)
-    text, frequencies = counted_text(parts), job.run.read(f"{vocabulary.part}/frequencies")
-    entries = _most_entries(settings, frequencies * line_factor(settings, text))
+    text, entries = counted_text(parts), _most_entries(settings, effective_frequencies(parts))
     longest = max(each.length for each in count_inputs(text.segments, settings.limits))
     sizes = Sizes.of(settings, text.tokens, vocabulary.words, longest, entries.astype(int).tolist())
     job.tasks.expect(steps_ahead(settings, sizes))

@@ -18,8 +18,9 @@ from rsv_stream.run import state
 from rsv_stream.run.build import build_model, check_min_memory, least_worker_limit
 from rsv_stream.run.repair import sound_model, verify
 from rsv_stream.runtime.executor import ThreadTasks, executor
+from rsv_stream.runtime.progress import with_notebook_bar
 from rsv_stream.runtime.stage import Job
-from rsv_stream.runtime.tasks import Tasks, with_notebook_bar
+from rsv_stream.runtime.tasks import Tasks
 from rsv_stream.settings import Settings
 from rsv_stream.stages.views import check_view
 from rsv_stream.store.corpus import StoredCorpus

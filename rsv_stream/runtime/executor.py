@@ -1,4 +1,4 @@
-"""Chooses where tasks run: threads, local processes, or a cluster."""
+"""Chooses where tasks run (threads, local processes or a cluster), and runs them on threads."""
 
 import sys
 import threading
@@ -17,10 +17,10 @@ from rsv_stream.runtime.memory import MemoryLimit
 from rsv_stream.runtime.tasks import Advance, Host, Step, Tasks
 from rsv_stream.settings import Settings
 
-# Runs tasks on this process's threads, as many at once as the memory budget holds.
-
 
 class ThreadTasks(Tasks):
+    """Runs as many tasks at once as the memory budget holds."""
+
     def __init__(self, workers: int, budget: int, settings: Settings) -> None:
         super().__init__(settings)
         self.workers, self.budget = workers, budget

@@ -1,4 +1,4 @@
-"""What each kind of task needs at its peak, in bytes, and the budget that is held against it."""
+"""How large a job is, what each kind of task needs at its peak in bytes, and the budget held against that."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,6 @@ from rsv_stream.limits import Limits
 from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.reduction import sketch_width
 from rsv_stream.settings import Settings
-
-# A set of tasks that run together.
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,6 @@ class Step:
 
 Planned = tuple[Step, int]  # and the number of its tasks
 
-
-# A limit on memory, and what a user is told when it is too low.
 
 MB = 1_000_000
 AT_START = "A large vocabulary needs more"

@@ -97,7 +97,7 @@ class Stage:
     steps: Callable[[Settings, Sizes], list[Planned]]  # with the memory that they will need
     cost: Callable[[Settings, Sizes], Cost] = lambda *_: Cost()
     applies: Callable[[Settings], bool] = lambda _: True
-    # In place of what it reads and of the settings of version 0.2.0, where released runs hashed other values.
+    # Only for stages whose stored parts are named by other values than `reads` and `settings` would give.
     identity: Callable[[Settings, "Parts"], list[Any]] | None = None
     check: Callable[[Job, "Parts"], None] = lambda *_: None  # refuses or warns, once it is made or reused
     describe: Callable[[Record], Record] = lambda _: {}  # what a model's record repeats of its own

@@ -1,91 +1,19 @@
 """A stage's work as a Dask bag of calls. The graph is the same on threads, processes and clusters."""
 
 import functools
-import re
-import sys
 import threading
-import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 import dask.bag
 
-from rsv_stream.markup import text
-from rsv_stream.messages import Progress, inform
 from rsv_stream.runtime.memory import MemoryLimit, Planned, Step, as_budget
+from rsv_stream.runtime.progress import metered
 from rsv_stream.settings import Settings
-
-# Adds up the progress of a step's tasks, and reports it to the job's callback and to the log.
-
-_CALLBACK_SECONDS, _LOG_SECONDS = 0.1, 10
-_LATER_ROUND = re.compile(r"round (?!1\b)\d")  # of a stage that repeats a step; it is logged only if slow
-
-
-class _Meter:
-    def __init__(self, label: str, total: float, unit: str) -> None:
-        self._label, self._total, self._unit, self._done = label, total, unit, 0.0
-        self._started, self._lock = time.monotonic(), threading.Lock()
-        self._logged = self.now()
-
-    def advance(self, step: float) -> None:
-        with self._lock:
-            self._done += step
-
-    def log(self) -> None:
-        """A line for each quarter of the work, and one whenever the time taken has grown fivefold."""
-        now, last = self.now(), self._logged
-        new_quarter = now.total and 4 * now.done // now.total > 4 * last.done // now.total
-        if (new_quarter and now.done < now.total) or now.seconds >= 5 * last.seconds:
-            self._logged = now
-            inform(str(now))
-
-    def now(self, finished: bool = False) -> Progress:
-        whole = self._total or self._done
-        done = whole if finished else min(self._done, whole)
-        return Progress(
-            self._label, done, self._total, self._unit, time.monotonic() - self._started, finished
-        )
-
-
-@contextmanager
-def metered(label: str, total: float, unit: str, settings: Settings) -> Iterator[Callable[[float], None]]:
-    """Report a step's progress. Yields the function that advances it, from any thread."""
-    meter, callback = _Meter(label, total, unit), settings.progress
-    silent = settings.quiet or bool(_LATER_ROUND.search(label))
-    if callback:
-        callback(meter.now())
-        with _repeating(lambda: callback(meter.now()), _CALLBACK_SECONDS):
-            yield meter.advance
-        callback(meter.now(finished=True))
-    else:
-        with _repeating(lambda: None if silent else meter.log(), _LOG_SECONDS):
-            yield meter.advance
-    end = meter.now(finished=True)
-    if not silent or (end.seconds >= _LOG_SECONDS and not settings.quiet):
-        inform(str(end))
-
-
-@contextmanager
-def _repeating(action: Callable[[], object], seconds: float) -> Iterator[None]:
-    ended = threading.Event()
-
-    def repeat() -> None:
-        while not ended.wait(seconds):
-            action()
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
-
 
 __all__ = ["Advance", "Host", "Planned", "Step", "Tasks", "advance", "folded", "mapped", "reporting"]
 
@@ -113,7 +41,7 @@ def reporting(report: Advance, size: float) -> Iterator[None]:
 
 
 class _Hosted:
-    """A function that runs in a host's surroundings."""
+    """A function that runs inside the executor's context, which reports its progress and can stop it."""
 
     def __init__(self, function: Callable[..., Any], host: Host, size: float = 0) -> None:
         self.function, self.host, self.size = function, host, size
@@ -150,7 +78,7 @@ class Tasks(ABC):
             limit.require(needed, step, enough if self.most_needed > needed else "")
 
     def admit(self, objection: Callable[[], str | None]) -> None:  # noqa: B027
-        """Stop with any objection of another process that runs tasks: now, or when one joins."""
+        """Raise if `objection` gives a message in any process that runs tasks, now or when one joins."""
 
     def threads_for_total(self, step: Step, count: int) -> int:
         """How many threads a fold's `then` may use. A cluster's are not the job's to take."""
@@ -230,44 +158,3 @@ def folded(bag: Any, combine: Callable[[Any, Any], Any], host: Host) -> Any:
     """The total of a bag's values."""
     add = _Hosted(partial(functools.reduce, combine), host)
     return bag.reduction(partial(functools.reduce, combine), add, split_every=2)
-
-
-# What a job shows in Jupyter: one progress bar for all its steps. It needs no widgets.
-
-_REDRAW_SECONDS = 0.25
-
-
-def in_notebook() -> bool:
-    """Whether this process is the kernel of a notebook, which has imported IPython already."""
-    ipython = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
-
-
-@contextmanager
-def with_notebook_bar(settings: Settings) -> Iterator[Settings]:
-    """The settings with the bar as their callback, unless they are quiet or have their own."""
-    if settings.quiet or settings.progress or not in_notebook():
-        yield settings
-        return
-    bar, started, outcome = _Bar(), time.monotonic(), "Stopped after"
-    try:
-        yield replace(settings, progress=bar)
-        outcome = "Finished in"
-    finally:
-        bar.show(f"{outcome} {time.monotonic() - started:.1f} s.")
-
-
-class _Bar:
-    def __init__(self) -> None:
-        display = sys.modules["IPython"].display.display
-        self._output = display({"text/plain": "Starting."}, raw=True, display_id=True)
-        self._drawn = 0.0
-
-    def __call__(self, progress: Progress) -> None:
-        if time.monotonic() - self._drawn >= _REDRAW_SECONDS:
-            value = f' value="{progress.done / progress.total:.3f}"' if progress.total else ""
-            self.show(str(progress), f"<progress{value}></progress> ")
-
-    def show(self, line: str, bar: str = "") -> None:
-        self._drawn = time.monotonic()
-        self._output.update({"text/plain": line, "text/html": f"<div>{bar}{text(line)}</div>"}, raw=True)

@@ -1,4 +1,4 @@
-"""The settings that say how tokens become vectors, and the presets of them."""
+"""The settings that say which text counts and how its tokens become vectors, and the presets."""
 
 import os
 from collections.abc import Mapping

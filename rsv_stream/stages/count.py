@@ -1,4 +1,8 @@
-"""token ids → sparse blocks. Each task counts its own text, and the partial counts are merged by word."""
+"""token ids → sparse blocks of counts.
+
+`_count` is the plan. The text is cut into passages. A task counts one (`_Counter.count`) and stores partial
+counts, and a tree of merges adds those up by ranges of words. The kernels are in `method/counting.py`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -154,7 +158,7 @@ class _Input:
 
     @classmethod
     def open(cls, run: Run, piece: Piece, merge: Merge, series_sizes: Array) -> Self:
-        """Also fills in the piece's stretch of its series' row sizes."""
+        """Writes this piece's row lengths into `series_sizes`."""
         start, stop = max(piece.start, merge.start), min(piece.stop, merge.stop)
         indptr = run.read(f"{piece.key}/indptr", start - piece.start, stop - piece.start + 1)
         sizes = series_sizes[start - merge.start : stop - merge.start]
@@ -183,7 +187,7 @@ def merged(run: Run, merge: Merge, width: int) -> Iterator[Rows]:
 
 
 def in_pieces(parts: Iterator[Rows], most_entries: int) -> Iterator[Rows]:
-    """Light parts joined, so that stored objects grow with the counts and not with the vocabulary."""
+    """Joins small parts, so that the number of stored objects follows the counts, not the vocabulary."""
     waiting: list[Rows] = []
     for rows in parts:
         if waiting and sum(len(each.data) for each in (*waiting, rows)) > most_entries:
@@ -255,12 +259,13 @@ def expected_counts(settings: Settings, frequencies: Array, share: float = 1) ->
     return blocks.expected_entries(frequencies * share, contexts)
 
 
-def line_factor(settings: Settings, text: StoredCorpus) -> float:
-    """How many times the usual number of contexts a token has, where its whole line counts."""
-    if settings.context != "line":
-        return 1
+def effective_frequencies(parts: Parts) -> Array:
+    """The words' frequencies, raised where their lines are all contexts and are longer than usual."""
+    frequencies, text = parts.job.run.read(f"{parts.name('vocabulary')}/frequencies"), counted_text(parts)
+    if parts.job.settings.context != "line":
+        return frequencies
     length = text.tokens / max(1, sum(source.sentences for source in text.sources))
-    return max(1, min(length, 2 * LINE_REACH) / USUAL_LINE)
+    return frequencies * max(1, min(length, 2 * LINE_REACH) / USUAL_LINE)
 
 
 def _counting(contexts: Contexts, lengths: list[int], limits: Limits) -> Step:
@@ -292,7 +297,7 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
         keyed = [(f"{leaves}/passage-{number:06}", each) for number, each in enumerate(inputs)]
         return [pieces_of(record) for record in job.tasks.map(counter.count, keyed, step)]
 
-    edges = word_edges(settings, job.run.read(f"{vocabulary.part}/frequencies") * line_factor(settings, text))
+    edges = word_edges(settings, effective_frequencies(parts))
     identity, step = (part, [each.own for each in inputs]), partial(_merging, contexts, limits)
     tree = MergeTree(job, identity, len(inputs), make_leaves, edges, counter.merge_to_pieces, step, WIDENING)
     top = tree.top()

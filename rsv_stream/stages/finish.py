@@ -1,4 +1,8 @@
-"""factors → model. Vectors are made block by block, then scaled and written chunk by chunk."""
+"""factors → model.
+
+`_finish` is the plan. It projects the words block by block, turns them into the space of any given vectors,
+fits their spelling, and then writes the vectors chunk by chunk. The mathematics is in `method/finishing.py`.
+"""
 
 import bisect
 import operator
@@ -236,7 +240,7 @@ def _finish(job: Job, part: str, parts: Parts) -> Record:
     total = job.tasks.fold(writer.write, spans, operator.add, step.alone())
     job.run.write_arrays(part, {"unknown": (total / len(rarest)).astype(np.float32)})
     singular_values = parts.record("factors" if settings.refine else "sketch")["singular_values"]
-    job.spent += [parts.name(name) for name in ("matrix", "sketch", "factors") if name in parts.stages]
+    job.spent.extend(parts.name(name) for name in ("matrix", "sketch", "factors") if name in parts.stages)
     # Whole from its first writing, since a model that is being mended is already the published one.
     own = {"singular_values": singular_values, "added_words": words - counted, "stage_seconds": job.seconds}
     return description(job, parts) | own | {"subword_weight": weight}

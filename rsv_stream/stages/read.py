@@ -35,8 +35,9 @@ from rsv_stream.io.urls import is_by_address
 from rsv_stream.messages import warn
 from rsv_stream.method.contexts import SYNTACTIC_KINDS
 from rsv_stream.runtime import memory
+from rsv_stream.runtime.progress import metered
 from rsv_stream.runtime.stage import Job
-from rsv_stream.runtime.tasks import Step, Tasks, advance, metered, reporting
+from rsv_stream.runtime.tasks import Step, Tasks, advance, reporting
 from rsv_stream.settings import Settings
 from rsv_stream.settings.recorded import fingerprinted
 from rsv_stream.stages.segments import store_segments, summarise

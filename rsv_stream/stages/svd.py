@@ -1,4 +1,8 @@
-"""transformed matrix → axes, D × k: the randomized SVD, block by block."""
+"""transformed matrix → axes, D × k: the randomized SVD, block by block.
+
+`_svd` is the plan. Power iterations find a basis (`RangeFinder`), each block is projected on it, and dask-ml
+decomposes that sketch (`decompose`). The mathematics is in `method/reduction.py`.
+"""
 
 import functools
 import importlib

@@ -14,7 +14,7 @@ from rsv_stream.markup import without_folders
 from rsv_stream.messages import ProgressCallback, warn
 from rsv_stream.model.description import ModelText
 from rsv_stream.model.model import Model, load, stored_model
-from rsv_stream.runtime.tasks import with_notebook_bar
+from rsv_stream.runtime.progress import with_notebook_bar
 from rsv_stream.settings import Settings
 from rsv_stream.store.fields import Value
 from rsv_stream.store.where import Where
