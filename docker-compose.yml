@@ -1,4 +1,4 @@
-# A cluster on one machine: a Dask scheduler, workers, an S3 server and a job. See docs/clusters.md.
+# A cluster on one machine: a Dask scheduler, workers, an S3 server and a job. See docs/scale.md.
 #
 #   export AWS_ACCESS_KEY_ID=rsv AWS_SECRET_ACCESS_KEY=$(openssl rand -hex 16) CORPUS=/path/to/texts
 #   docker compose up --build --detach --scale worker=4

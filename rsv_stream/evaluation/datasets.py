@@ -124,7 +124,7 @@ def plain_name(path: Path) -> str:
 def data_files(path: Path) -> list[Path]:
     """The file itself, or a folder's files apart from its read-me, licence and the like."""
     if not path.exists():
-        raise RsvError(f"{path} does not exist; docs/evaluation.md says where to get the evaluation sets")
+        raise RsvError(f"{path} does not exist; docs/commands.md says where to get the evaluation sets")
     if not path.is_dir():
         return [path]
     files = sorted(file for file in path.iterdir() if file.is_file() and not _NOT_DATA.match(file.name))

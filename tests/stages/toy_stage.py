@@ -1,4 +1,4 @@
-"""A whole stage, as docs/architecture.md describes one: the length of each word, to a power."""
+"""A whole stage, as CONTRIBUTING.md describes one: the length of each word, to a power."""
 
 from functools import partial
 
