@@ -189,7 +189,8 @@ def real_flags(code, page):
         return flags_of(rest[0])
     if program == "python" and rest and rest[0].endswith(".py"):
         script = ROOT / rest[0]
-        return flags_of_scripts(script, *script.parent.glob("*.py"))  # they share some options
+        assert script.exists(), f"{page.name} names {rest[0]}"
+        return flags_of_scripts(script) | (flags_of("train") if "add_settings" in text_of(script) else set())
     if program == "rsv" or program.startswith("--"):
         scripts = ROOT.glob("benchmarks/*.py") if page.name == "benchmarks.md" else ()
         dask = {"--memory-limit", "--protocol"} if page.name == "scale.md" else set()
