@@ -8,7 +8,7 @@ import numpy as np
 
 from rsv_stream.sparse import Array
 
-_SUBWORD_WEIGHT, _SUBWORD_TOKENS, _SUBWORD_WEIGHTS = 0.68, 50e6, (0.4, 1.5)
+_SUBWORD_WEIGHT, _SUBWORD_TOKENS, _SUBWORD_WEIGHTS = 0.68, 50e6, (0.68, 1.5)
 _ENGLISH_FIT = 0.355
 
 
