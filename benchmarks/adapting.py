@@ -1,4 +1,4 @@
-"""`--start-from`: skip-gram's vectors of Wikipedia, adapted to presidents' speeches and to bank questions.
+"""`--start-from`: skip-gram's vectors of Wikipedia, adapted to three unlike corpora and to bank questions.
 
 python benchmarks/adapting.py [--split train]
 """
@@ -17,8 +17,8 @@ from sklearn.preprocessing import scale
 from texts import intents, rows_of
 
 import rsv_stream
-from rsv_stream.evaluation import datasets as word_sets
-from rsv_stream.evaluation import measures
+from rsv_stream.api.demo import docstring_paragraphs
+from rsv_stream.evaluation import datasets, measures
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.files import open_vectors
 from rsv_stream.model.vectors import WordVectors
@@ -27,7 +27,7 @@ GIVEN = DATA / "vectors" / "skipgram-window5-100.txt.xz"
 
 
 def three_models(corpus: object, folder: Path, **settings: object) -> dict[str, WordVectors]:
-    settings = {"preset": "best", "quiet": True, **settings}
+    settings = {"quiet": True, **settings}
     return {
         "given": open_vectors(GIVEN),
         "trained alone": rsv_stream.train(corpus, folder / "alone", **settings),
@@ -37,17 +37,26 @@ def three_models(corpus: object, folder: Path, **settings: object) -> dict[str, 
     }
 
 
-def speeches(folder: Path) -> None:
-    models = three_models(DATA / "tasks" / "corpora" / "sotu.jsonl.xz", folder)
+def neighbours(vectors: np.ndarray) -> np.ndarray:
+    """The ten nearest to each of the 500 commonest words."""
+    units = to_length(vectors, 1)
+    return np.argsort(-units[:500] @ units.T)[:, 1:11]
+
+
+def general_knowledge(name: str, corpus: object, folder: Path) -> list:
+    """On the words that the corpus and the given vectors share, and the sets of which 100 pairs are known."""
+    models = three_models(corpus, folder)
     shared = [word for word in models["trained alone"].words if word in models["given"]]
-    sets, rows = word_sets.read_similarity(DATA / "eval" / "wordsim"), []
-    for name, model in models.items():
-        score = measures.score_similarity(
-            WordVectors(shared, np.array([model[word] for word in shared])), sets
-        )
-        near = [", ".join(word for word, _ in model.most_similar(each, topn=3)) for each in ("bill", "house")]
-        rows.append([name, score["mean"], *near])
-    print(markdown(["speeches", "similarity on the words of both", "bill", "house"], rows))
+    vectors = {name: np.array([model[word] for word in shared]) for name, model in models.items()}
+    known, sets = set(shared), datasets.read_similarity(DATA / "eval" / "wordsim")
+    sets = {
+        name: own
+        for name, own in sets.items()
+        if sum({a.lower(), b.lower()} <= known for a, b, _ in own) >= 100
+    }
+    scores = [measures.score_similarity(WordVectors(shared, each), sets)["mean"] for each in vectors.values()]
+    pairs = zip(neighbours(vectors["given"]), neighbours(vectors["adapted"]), strict=True)
+    return [name, len(sets), *scores, float(np.mean([len(np.setdiff1d(*pair)) for pair in pairs]))]
 
 
 def banking(folder: Path, split: str) -> None:
@@ -87,7 +96,16 @@ def main() -> None:
     parser.add_argument("--split", choices=("train", "held-out"), default="held-out")
     split = parser.parse_args().split
     with tempfile.TemporaryDirectory() as folder:
-        speeches(Path(folder, "speeches"))
+        corpora = {
+            "speeches": DATA / "tasks" / "corpora" / "sotu.jsonl.xz",
+            "web text": [
+                DATA / "eval/ud/en_ewt-ud-train.conllu.xz",
+                DATA / "second/eval/ud/en_gum-ud-train.conllu.xz",
+            ],
+            "docstrings": list(docstring_paragraphs()),
+        }
+        rows = [general_knowledge(name, corpus, Path(folder, name)) for name, corpus in corpora.items()]
+        print(markdown(["corpus", "sets", "given", "trained alone", "adapted", "new neighbours"], rows))
         banking(Path(folder, "banking"), split)
 
 

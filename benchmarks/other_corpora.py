@@ -1,4 +1,4 @@
-"""`--preset best` beside fastText and skip-gram on text that its settings were not chosen on.
+"""The default beside fastText and skip-gram on text that its settings were not chosen on.
 
 python benchmarks/other_corpora.py --work FOLDER
 
@@ -16,8 +16,7 @@ from peers import fasttext_command, gensim_command, token_file
 from results import markdown
 
 import rsv_stream
-from rsv_stream.evaluation import datasets as word_sets
-from rsv_stream.evaluation import measures
+from rsv_stream.evaluation import datasets, measures
 from rsv_stream.model.files import open_vectors
 from rsv_stream.model.vectors import WordVectors
 
@@ -53,8 +52,8 @@ def models(tokens: Path, run: Path):
 
 
 def scores(model: WordVectors, sets: Path, analogies: list[Path]) -> list[float]:
-    found = [measures.score_analogies(model, word_sets.read_analogies(each))["3cosadd"] for each in analogies]
-    return [measures.score_similarity(model, word_sets.read_similarity(sets))["mean"], *found]
+    found = [measures.score_analogies(model, datasets.read_analogies(each))["3cosadd"] for each in analogies]
+    return [measures.score_similarity(model, datasets.read_similarity(sets))["mean"], *found]
 
 
 def shared_neighbours(tokens: Path, folder: Path) -> float:

@@ -12,9 +12,9 @@ _GENSIM = """
 import sys
 from gensim.models import Word2Vec
 tokens, output, *numbers = sys.argv[1:]
-skip_gram, window, dim, min_count, workers = map(int, numbers)
+skip_gram, window, dim, min_count, epochs, workers = map(int, numbers)
 model = Word2Vec(corpus_file=tokens, sg=skip_gram, window=window, vector_size=dim, min_count=min_count,
-                 epochs=5, workers=workers)
+                 epochs=epochs, workers=workers)
 model.wv.save_word2vec_format(output)
 """
 
@@ -31,9 +31,9 @@ def token_file(folder: Path, corpus: Sequence[Path] = (DATA / "corpus",)) -> Pat
 
 
 def gensim_command(
-    tokens: Path, output: Path, skip_gram: bool, window: int, dim: int, min_count: int
+    tokens: Path, output: Path, skip_gram: bool, window: int, dim: int, min_count: int, epochs: int = 5
 ) -> list[str]:
-    numbers = (int(skip_gram), window, dim, min_count, CORES)
+    numbers = (int(skip_gram), window, dim, min_count, epochs, CORES)
     return [sys.executable, "-c", _GENSIM, str(tokens), str(output), *map(str, numbers)]
 
 

@@ -57,7 +57,7 @@ def rows(min_count: int, glove: Path | None, only_dim: int | None) -> dict[str, 
         return Row(name, window, dim, output, partial(command, window=window, dim=dim, min_count=min_count))
 
     found = {"paper": preset("paper", 50), "syntactic": preset("syntactic", 50)}
-    found |= {"best": preset("best", 100), "semantic": preset("semantic", 100)}
+    found |= {"best": preset("best", 100)}
     for window, dim in ((1, 50), (5, 100)):
         found[f"plain-{dim}"] = peer("SciPy and scikit-learn", plain_command, window, dim)
         found[f"cbow-{dim}"] = peer("CBOW", partial(gensim_command, skip_gram=False), window, dim)

@@ -1,96 +1,78 @@
-"""Memory and time on synthetic corpora of up to two billion tokens. Needs about 25 GB of disk.
+"""Time, memory, disk and quality on the 48M tokens of Wikipedia and on a large real corpus.
 
-python benchmarks/scale.py --work FOLDER [growth] [beside_wc] [workers] [billions]
+python benchmarks/scale.py LARGE --work FOLDER [--only ROW,...] [--plot docs/scale.png]
+
+LARGE is a folder of text files of about equal size. Each row's figures stay in the work folder, so a second
+run does only what is missing. All rows take about an hour on two cores, and 10 GB of disk.
 """
 
 import argparse
 import json
-import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from measure import RSV, Measurement, measure
-from peers import token_file
-from synthetic import grown
+import scoring
+from matplotlib.figure import Figure
+from measure import DATA, RSV, measure
+from peers import gensim_command, token_file
+from results import kept, markdown
 
-from rsv_stream.run.build import STAGES
+from rsv_stream.model.files import open_vectors
 from rsv_stream.runtime.memory import default_budget
-from rsv_stream.settings import Settings
 
-# Each stage, and the part whose record it writes last.
-PARTS = {"read": "corpus"} | {stage.label: stage.name for stage in STAGES if stage.applies(Settings())}
-GB = 1e9
-ROUNDS = 3  # of each way to use workers, in turn; the medians count
-CACHED_COPIES = 10  # a larger corpus is read from the disk
+MIN_COUNT = 20
+SHARES = (16, 8, 3)  # the smaller corpora take one in so many files
+FIXED = "--bag-words 30000 --window 6"
+SCORES = ("similarity", "similarity, held out", "analogy", "analogy, held out", "analogy, facts")
 
 
-def cache(files: list[Path]) -> None:
-    """Bring files into the page cache, so that every command finds them there."""
-    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
+class DiskPeak:
+    """Looks at a run's size every few seconds."""
+
+    def __init__(self, run: Path) -> None:
+        self.run, self.bytes, self.looked = run, 0, 0.0
+
+    def __call__(self, _: int) -> None:
+        if time.monotonic() - self.looked > 3:
+            listed = subprocess.run(["du", "-sk", self.run], capture_output=True, check=False).stdout.split()
+            self.bytes, self.looked = (
+                max(self.bytes, 1024 * int(listed[0] if listed else 0)),
+                time.monotonic(),
+            )
 
 
-class Bench:
-    def __init__(self, work: Path) -> None:
-        self.work, self.run, self.tokens = work, work / "scale.zarr", token_file(work)
-
-    def corpus(self, copies: int) -> list[Path]:
-        return grown(self.tokens, self.work / "synthetic", copies)
-
-    def command(self, copies: int, flags: str, run: Path) -> list[str]:
-        """Also makes things ready for it."""
-        files = self.corpus(copies)
-        shutil.rmtree(run, ignore_errors=True)
-        if copies <= CACHED_COPIES:
-            cache(files)
-        return [*RSV, "train", *map(str, files), "-o", str(run), "--format", "tokens", *flags.split()]
-
-    def train_twice_at_once(self, copies: int) -> Measurement:
-        """What the machine's second core gives when no work is shared or waited for."""
-        other = self.run.with_name("other.zarr")
-        first, second = (shlex.join(self.command(copies, "--workers 1", run)) for run in (self.run, other))
-        result = measure(["sh", "-c", f"{first} & {second} && wait $!"], sampled=False)
-        shutil.rmtree(other)
-        return result
-
-    def train(self, copies: int, flags: str, **how: Any) -> Measurement:
-        result = measure(self.command(copies, flags, self.run), **how)
-        facts = self.facts()
-        peak = f", peak {result.peak_bytes / 1e6:.0f} MB" if how.get("sampled", True) else ""
-        print(
-            f"{facts['tokens'] / 1e6:6.0f}M tokens  {flags.split(' /')[0]}: {result.seconds:.1f} s{peak}; "
-            f"{facts['words']:,} words, {facts['entries']:,} counts "
-            f"({12 * facts['entries'] / GB:.2f} GB as CSR), {facts['bytes'] / GB:.2f} GB kept\n"
-            f"        {facts['seconds']}",
-            flush=True,
-        )
-        return result
-
-    def facts(self) -> dict[str, Any]:
-        return json.loads(measure([*RSV, "info", self.run, "--json"]).output)
+def train(corpus: list[Path], flags: str, run: Path) -> dict:
+    shutil.rmtree(run, ignore_errors=True)
+    disk = DiskPeak(run)
+    took = measure([*RSV, "train", *corpus, "-o", run, "--min-count", str(MIN_COUNT), *flags.split()], disk)
+    facts = json.loads(measure([*RSV, "info", run, "--json"]).output)
+    return {
+        "seconds": took.seconds,
+        "cpu": took.cpu_seconds,
+        "memory": took.peak_bytes,
+        "disk": disk.bytes,
+        "facts": facts,
+    }
 
 
-def growth(bench: Bench) -> None:
-    flags = "--preset best --min-count 20 --memory 1GB"
-    measure(bench.command(1, flags, bench.run))  # compiles the kernels
-    small, large = (bench.train(copies, flags) for copies in (1, 10))
-    print(f"ten times the text takes {large.seconds / small.seconds:.1f} times as long\n")
+def train_on_cluster(corpus: list[Path], flags: str, run: Path) -> dict:
+    """The memory and the CPU time are the client's alone."""
+    with cluster(run.parent, 2) as address:
+        return train(corpus, f"{flags} --scheduler {address}", run)
 
 
-def beside_wc(bench: Bench) -> None:
-    rounds = [
-        (bench.train(10, "", sampled=False).seconds, measure(["wc", "-w", *bench.corpus(10)]).seconds)
-        for _ in range(3)
-    ]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    print(f"the default job takes {ours:.1f} s, {ours / theirs:.2f} times the {theirs:.1f} s of wc -w\n")
+def skip_gram(corpus: list[Path], output: Path) -> dict:
+    """One epoch on the same tokens. Making those is not timed."""
+    took = measure(
+        gensim_command(token_file(output.parent, corpus), output, True, 5, 100, MIN_COUNT, epochs=1)
+    )
+    return {"seconds": took.seconds, "cpu": took.cpu_seconds, "memory": took.peak_bytes}
 
 
 @contextmanager
@@ -121,82 +103,77 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
         yield address
 
 
-def spread_of(values: Sequence[float], digits: int) -> str:
-    middle, least, most = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
-    return f"{middle} ({least} to {most})"
-
-
-def round_by_round(seconds: Sequence[float], others: Sequence[float]) -> str:
-    """A machine's speed drifts, so the ratio of two medians can differ from that of neighbouring runs."""
-    return spread_of([first / second for first, second in zip(seconds, others, strict=True)], 3)
-
-
-def workers(bench: Bench) -> None:
-    timed = partial(bench.train, 10, sampled=False)
-
-    def on_new_cluster() -> Measurement:
-        with cluster(bench.work, 2) as address:
-            return timed(f"--scheduler {address}")
-
-    ways = {
-        "one worker": lambda: timed("--workers 1"),
-        "two workers": lambda: timed("--workers 2"),
-        "a cluster of two": on_new_cluster,
-        "two such jobs at once": lambda: bench.train_twice_at_once(10),
+def rows(large: Path) -> dict:
+    small, files = [DATA / "corpus"], sorted(large.iterdir())
+    return {
+        "small": partial(train, small, "--memory 1GB"),
+        "large": partial(train, files, "--memory 1GB"),
+        "large-300": partial(train, files, "--dim 300"),
+        **{f"share-{each}": partial(train, files[each // 2 :: each], "--dim 300") for each in SHARES},
+        "one-thread": partial(train, files, f"{FIXED} --workers 1"),
+        "two-threads": partial(train, files, f"{FIXED} --workers 2"),
+        "two-processes": partial(train_on_cluster, files, FIXED),
+        "skip-gram": partial(skip_gram, files),
     }
-    rounds = [[way().seconds for way in ways.values()] for _ in range(ROUNDS)]
-    times = dict(zip(ways, zip(*rounds, strict=True), strict=True))
-    for name, seconds in times.items():
-        print(f"{name}: {spread_of(seconds, 1)} s")
-    one, two, spread, both = map(statistics.median, times.values())
-    print(f"two workers are {one / two:.3f} times as fast as one")
-    print(f"    round by round: {round_by_round(times['one worker'], times['two workers'])}")
-    print(f"two jobs of one worker that share nothing do {2 * one / both:.2f} times the work of one")
-    print(f"a cluster of two takes {spread / two:.3f} times the local run")
-    print(f"    round by round: {round_by_round(times['a cluster of two'], times['two workers'])}")
 
 
-class StageWatch:
-    """The peaks of memory and of the run's size on disk, by the stage that is under way."""
-
-    def __init__(self, run: Path) -> None:
-        self.run, self.waiting, self.looked = run, list(PARTS), 0.0
-        self.memory, self.disk = dict.fromkeys(PARTS, 0), dict.fromkeys(PARTS, 0)
-
-    def __call__(self, resident: int) -> None:
-        while len(self.waiting) > 1 and any(self.run.glob(f"{PARTS[self.waiting[0]]}-*/zarr.json")):
-            self.waiting.pop(0)
-            self.looked = 0
-        stage = self.waiting[0]
-        self.memory[stage] = max(self.memory[stage], resident)
-        if time.monotonic() - self.looked > 3:
-            listed = subprocess.run(["du", "-sk", self.run], capture_output=True, check=False).stdout.split()
-            self.disk[stage] = max(self.disk[stage], 1024 * int(listed[0] if listed else 0))
-            self.looked = time.monotonic()
+def cells(name: str, row: dict) -> list:
+    facts = row.get("facts", {})
+    sizes = (
+        row.get("memory"),
+        row.get("disk"),
+        facts.get("bytes"),
+        facts.get("tokens"),
+        facts.get("entries"),
+    )
+    millions = [each and round(each / 1e6) for each in sizes]
+    return [name, round(row["seconds"], 1), round(row["cpu"]), *millions, *(row.get(each) for each in SCORES)]
 
 
-def billions(bench: Bench) -> None:
-    watch = StageWatch(bench.run)
-    bench.train(43, "--memory 2GB", watch=watch)
-    for stage, seconds in bench.facts()["seconds"].items():
-        resident, stored = watch.memory[stage] / 1e6, watch.disk[stage] / GB
-        print(f"{stage:<12}{seconds:7.1f} s{resident:7.0f} MB{stored:7.2f} GB on disk")
+def plot(results: list[dict], path: Path) -> None:
+    figure = Figure((9, 3.2), layout="constrained")
+    results = sorted(results, key=lambda row: row["facts"]["tokens"])
+    millions = [row["facts"]["tokens"] / 1e6 for row in results]
+    for axes, name in zip(figure.subplots(1, 3), ("similarity", "analogy", "analogy, facts"), strict=True):
+        axes.plot(millions, [row[name] for row in results], "o-")
+        axes.set(xscale="log", xlabel="million tokens", title=name)
+        axes.set_xticks(millions, [f"{each:.0f}" for each in millions])
+        axes.minorticks_off()
+        axes.grid(alpha=0.3)
+    figure.savefig(path, dpi=100)
 
 
 def main() -> None:
-    studies = {study.__name__: study for study in (growth, beside_wc, workers, billions)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", metavar="|".join(studies), default=list(studies))
-    parser.add_argument("--work", type=Path, required=True, help="keeps the synthetic corpus")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("large", type=Path)
+    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--only", metavar="ROW,...", help="such as small,large")
+    parser.add_argument("--time-only", action="store_true", help="leave the scoring for a later run")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE.png", help="quality against size, at 300 dimensions"
+    )
     args = parser.parse_args()
-    bench = Bench(args.work)
-    for flags in ("--dim 2", "--dim 2 --window 2"):  # compiles the kernels
-        measure(
-            [*RSV, "train", bench.tokens, "-o", args.work / "warm.zarr", "--format", "tokens", *flags.split()]
-        )
-    shutil.rmtree(args.work / "warm.zarr")
-    for name in args.studies:
-        studies[name](bench)
+    known, results = rows(args.large), {}
+    for name in args.only.split(",") if args.only else known:
+        folder = args.work / name
+        folder.mkdir(parents=True, exist_ok=True)
+        output = folder / ("vectors.txt" if name == "skip-gram" else "run.zarr")
+        results[name] = kept(folder / "time.json", partial(known[name], output))
+        if not args.time_only:
+            results[name] |= kept(folder / "scores.json", lambda at=output: scoring.meaning(open_vectors(at)))
+    header = ["row", "seconds", "CPU-seconds", "peak MB", "peak disk MB", "kept MB", "M tokens", "M counts"]
+    print(markdown([*header, *SCORES], [cells(*each) for each in results.items()]))
+    for slower, faster in (
+        ("skip-gram", "large"),
+        ("one-thread", "two-threads"),
+        ("two-processes", "two-threads"),
+    ):
+        if {slower, faster} <= results.keys():
+            print(
+                f"{slower} takes {results[slower]['seconds'] / results[faster]['seconds']:.2f} times {faster}"
+            )
+    if args.plot:
+        plot([row for row in results.values() if row.get("facts", {}).get("dim") == 300], args.plot)
 
 
 if __name__ == "__main__":

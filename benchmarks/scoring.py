@@ -8,7 +8,6 @@ from statistics import fmean
 from measure import DATA
 
 from rsv_stream.evaluation import datasets, measures, tagging
-from rsv_stream.evaluation import datasets as word_sets
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.research import parser
 
@@ -22,14 +21,14 @@ Figures = dict[str, float]
 
 def meaning(model: WordVectors) -> Figures:
     """Similarity and analogy (3CosAdd): on all the data, and on each half of it."""
-    sets = measures.score_similarity(model, word_sets.read_similarity(EVAL / "wordsim"))
+    sets = measures.score_similarity(model, datasets.read_similarity(EVAL / "wordsim"))
     figures = {"similarity": sets["mean"]}
     for half, chosen in (("development", True), ("held out", False)):
         found = [
             part["spearman"] for name, part in sets.parts.items() if name.endswith(DEVELOPMENT) == chosen
         ]
         figures[f"similarity, {half}"] = fmean(value for value in found if value is not None)
-    sections = word_sets.read_analogies(EVAL / "analogy")
+    sections = datasets.read_analogies(EVAL / "analogy")
     answers = measures.score_analogies(model, sections).measures["3cosadd"]
     of_form = [name.startswith("gram") for name, part in sections.items() for _ in part]
     for name, among in {

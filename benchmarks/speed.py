@@ -1,4 +1,4 @@
-"""The main job beside gensim's CBOW: whole commands on the same file of tokens and the same two cores.
+"""The paper's method beside gensim's CBOW: whole commands on the same file of tokens and the same two cores.
 
 python benchmarks/speed.py [--work FOLDER] [--runs N]
 """
@@ -20,7 +20,7 @@ DIM, WINDOW, MIN_COUNT = 50, 1, 20
 
 def train(corpus: Path, run: Path, format_name: str) -> Measurement:
     shutil.rmtree(run, ignore_errors=True)
-    settings = f"--format {format_name} --dim {DIM} --window {WINDOW} --min-count {MIN_COUNT}".split()
+    settings = f"--preset paper --format {format_name} --min-count {MIN_COUNT}".split()
     return measure([*RSV, "train", corpus, "-o", run, *settings])
 
 
