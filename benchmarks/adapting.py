@@ -52,7 +52,7 @@ def general_knowledge(name: str, corpus: object, folder: Path) -> list:
     sets = {
         name: own
         for name, own in sets.items()
-        if sum({a.lower(), b.lower()} <= known for a, b, _ in own) >= 100
+        if sum({pair.first.lower(), pair.second.lower()} <= known for pair in own) >= 100
     }
     scores = [measures.score_similarity(WordVectors(shared, each), sets)["mean"] for each in vectors.values()]
     pairs = zip(neighbours(vectors["given"]), neighbours(vectors["adapted"]), strict=True)

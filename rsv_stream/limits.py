@@ -14,7 +14,7 @@ class Limits:
     segment_types: int = 600_000
     partition_types: int = 2_000_000  # that one task of the vocabulary adds up
     piece_entries: int = 3_000_000  # non-zero counts in a stored piece of partial counts
-    merge_entries: int = 10_000_000  # that a merge reads at once
+    merge_entries: int = 8_000_000  # that a merge reads at once
     most_tasks: int = 4096  # of a step; more are batched, since a scheduler takes its time for each
     fan_in: int = 16  # series that one merge joins
     # These two fix the order of the SVD's sums, and with it the last bits of the vectors.

@@ -93,10 +93,10 @@ def counting(tokens: int, contexts: Contexts, limits: Limits) -> int:
     return per_token * tokens + 16 * entries + 80 * contexts.words + 8 * contexts.size + _BUFFERS
 
 
-def merging(contexts: Contexts, limits: Limits) -> int:
+def merging(contexts: Contexts, limits: Limits, series: int) -> int:
     """A part is summed while the earlier ones wait. Its inputs are gone by the time all are joined."""
     # One task may cover most words.
-    fan_in = WIDENING * limits.fan_in
+    fan_in = min(series, WIDENING * limits.fan_in)
     rows = 16 * fan_in * limits.block_words + (4 * fan_in + 40) * contexts.words
     return 8 * limits.merge_entries + 20 * contexts.size + 24 * limits.block_entries + rows + _BUFFERS
 
@@ -150,8 +150,8 @@ def processes_fitting(each: int, workers: int, budget: int) -> int:
 
 
 def peak(step: Step, count: int, at_once: int) -> int:
-    """Of a process that runs `at_once` of a step's `count` tasks. One sum waits on each level of the tree."""
-    waiting = math.ceil(math.log2(count)) + 1
+    """Of a process that runs `at_once` of a step's `count` tasks. One sum waits on each level of a fold."""
+    waiting = max(1, int(math.log2(count))) + min(at_once, count) - 1
     return BASELINE + min(at_once, count) * step.memory + waiting * step.result + step.shared
 
 

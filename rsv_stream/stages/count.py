@@ -273,8 +273,8 @@ def _counting(contexts: Contexts, lengths: list[int], limits: Limits) -> Step:
     return Step("counting contexts", needs, lengths, "tokens", lower="--max-words")
 
 
-def _merging(contexts: Contexts, limits: Limits, merges: Sequence[object]) -> Step:
-    needs = memory.merging(contexts, limits)
+def _merging(contexts: Contexts, limits: Limits, series: int, merges: Sequence[object]) -> Step:
+    needs = memory.merging(contexts, limits, series)
     return Step("adding up counts", needs, [1] * len(merges), "blocks", lower="--max-words")
 
 
@@ -298,7 +298,7 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
         return [pieces_of(record) for record in job.tasks.map(counter.count, keyed, step)]
 
     edges = word_edges(settings, effective_frequencies(parts))
-    identity, step = (part, [each.own for each in inputs]), partial(_merging, contexts, limits)
+    identity, step = (part, [each.own for each in inputs]), partial(_merging, contexts, limits, len(inputs))
     tree = MergeTree(job, identity, len(inputs), make_leaves, edges, counter.merge_to_pieces, step, WIDENING)
     top = tree.top()
     final = edges(top, 1)
@@ -381,9 +381,10 @@ def _identity(settings: Settings, parts: Parts) -> list[Any]:
 
 
 def _steps(settings: Settings, sizes: Sizes) -> list[Planned]:
+    series = 2 * sizes.tokens // sizes.count_tokens + 1  # at most, since two neighbouring tasks overfill one
     return [
         (_counting(sizes.contexts, [sizes.count_tokens], settings.limits), sizes.blocks),
-        (_merging(sizes.contexts, settings.limits, sizes.entries), sizes.blocks),
+        (_merging(sizes.contexts, settings.limits, series, sizes.entries), sizes.blocks),
     ]
 
 

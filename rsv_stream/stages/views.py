@@ -240,7 +240,7 @@ _BYTES_PER_ROW = 80  # as it is read, joined, ordered and combined
 
 
 def rows_at_once(limits: Limits) -> int:
-    return limits.merge_entries // 5
+    return limits.merge_entries // 4
 
 
 def merging_step(label: str, limits: Limits, merges: Sequence[object] = (), more: int = 0) -> Step:
