@@ -17,7 +17,7 @@ from results import markdown
 
 import rsv_stream
 from rsv_stream.evaluation import datasets, measures
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
 
 MIN_COUNT, WINDOW = 20, 5

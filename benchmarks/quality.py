@@ -23,7 +23,7 @@ from quality_plot import plot
 from results import kept, markdown
 
 import rsv_stream
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.settings import PRESETS
 
 SCORES = ("similarity", "similarity, held out", "analogy", "analogy, held out", "analogy, facts")

@@ -24,7 +24,7 @@ import rsv_stream
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.model.documents import document_vectors, text_segments
 from rsv_stream.model.exports.contents import Contents
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.terms import Terms
 from rsv_stream.settings import Settings
 from rsv_stream.store.phrases import PhraseList

@@ -12,19 +12,21 @@ from rsv_stream.errors import RsvError
 from rsv_stream.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from rsv_stream.api.compile import compile_kernels
-    from rsv_stream.api.encode import encode
-    from rsv_stream.api.merge import merge
-    from rsv_stream.api.slim import slim
-    from rsv_stream.api.tokenize import tokenize
-    from rsv_stream.api.train import train
-    from rsv_stream.api.update import update
-    from rsv_stream.bilexical.tailoring import tailor
-    from rsv_stream.evaluation.evaluate import evaluate
-    from rsv_stream.model.comparison import compare
-    from rsv_stream.model.model import Model
-    from rsv_stream.research.contexts import compare_contexts
-    from rsv_stream.studies.study import Study, change, examples
+    from rsv_stream.api.encode import encode as encode
+    from rsv_stream.api.samples import compile_kernels as compile_kernels
+    from rsv_stream.api.slim import slim as slim
+    from rsv_stream.api.tokenize import tokenize as tokenize
+    from rsv_stream.api.train import merge as merge
+    from rsv_stream.api.train import train as train
+    from rsv_stream.api.train import update as update
+    from rsv_stream.bilexical.tailoring import tailor as tailor
+    from rsv_stream.evaluation.evaluate import evaluate as evaluate
+    from rsv_stream.model.comparison import compare as compare
+    from rsv_stream.model.model import Model as Model
+    from rsv_stream.research.contexts import compare_contexts as compare_contexts
+    from rsv_stream.studies.study import Study as Study
+    from rsv_stream.studies.study import change as change
+    from rsv_stream.studies.study import examples as examples
 
 _HOMES = {
     "Model": "model.model",
@@ -32,37 +34,18 @@ _HOMES = {
     "change": "studies.study",
     "compare": "model.comparison",
     "compare_contexts": "research.contexts",
-    "compile_kernels": "api.compile",
+    "compile_kernels": "api.samples",
     "encode": "api.encode",
     "evaluate": "evaluation.evaluate",
     "examples": "studies.study",
-    "merge": "api.merge",
+    "merge": "api.train",
     "slim": "api.slim",
     "tailor": "bilexical.tailoring",
     "tokenize": "api.tokenize",
     "train": "api.train",
-    "update": "api.update",
+    "update": "api.train",
 }
-__all__ = [
-    "Model",
-    "RsvError",
-    "Study",
-    "__version__",
-    "change",
-    "compare",
-    "compare_contexts",
-    "compile_kernels",
-    "encode",
-    "evaluate",
-    "examples",
-    "load",
-    "merge",
-    "slim",
-    "tailor",
-    "tokenize",
-    "train",
-    "update",
-]
+__all__ = ["RsvError", "__version__", "load", *_HOMES]
 
 
 def load(run: str | os.PathLike[str]) -> "Model | Any":

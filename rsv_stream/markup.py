@@ -13,7 +13,6 @@ from typing import Any
 
 # Controls, lone surrogates (from a file name) and the marks that would reorder the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
-_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]|file:|\.\.[/\\]")
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#d9640a", "#b4b9c0"
 _CHART_STYLE = {
@@ -32,11 +31,6 @@ def visible(value: str) -> str:
 
 def text(value: str) -> str:
     return html.escape(visible(value))
-
-
-def without_folders(value: str) -> str:
-    """The last part of an absolute local path, which is all that a shared page shows. Other text stays."""
-    return re.split(r"[/\\]", value.rstrip("/\\"))[-1] if _ABSOLUTE.match(value) else value
 
 
 def chart(draw: Callable[[Any], None], about: str, inches: tuple[float, float] = (5.2, 3.4)) -> str:

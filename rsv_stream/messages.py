@@ -1,6 +1,7 @@
 """What the package tells its user: through the logger `rsv_stream`, and progress through a callback too."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from datetime import timedelta
@@ -11,6 +12,7 @@ from rsv_stream.io.remote import redact
 LOGGER = logging.getLogger("rsv_stream")
 TASK_WARNINGS: ContextVar[Callable[[str], None]] = ContextVar("task_warnings")  # a worker's way to the job
 _LISTED = 10
+_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]|file:|\.\.[/\\]")
 _JOINERS = "\u200c\u200d"  # invisible, but part of words
 
 
@@ -55,6 +57,15 @@ def amount(number: float, unit: str) -> str:
 def listing(names: Sequence[str]) -> str:
     more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more
+
+
+def last_part(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+
+
+def without_folders(value: str) -> str:
+    """Cuts an absolute local path down to its last part, for output that is shared. Other text stays."""
+    return last_part(value) if _ABSOLUTE.match(value) else value
 
 
 def inform(message: str) -> None:

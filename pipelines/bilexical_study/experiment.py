@@ -16,9 +16,9 @@ from bilexical_study.curves import METHODS, Curves
 from common import kept
 from threadpoolctl import threadpool_limits
 
-from rsv_stream.bilexical.counting import count_pairs
 from rsv_stream.bilexical.dataset import Dataset, build_dataset
 from rsv_stream.bilexical.options import NAMED, Options
+from rsv_stream.bilexical.pairs import count_pairs
 from rsv_stream.bilexical.tailoring import open_features
 from rsv_stream.cli.terminal import tell
 from rsv_stream.errors import RsvError

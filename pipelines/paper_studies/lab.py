@@ -15,7 +15,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.evaluation import datasets, measures, tagging
 from rsv_stream.evaluation.evaluate import random_like
 from rsv_stream.evaluation.measures import Ratio, difference
-from rsv_stream.model.files import names_run, open_vectors
+from rsv_stream.model.model import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.research import parser, tagger
 from rsv_stream.settings import FIELDS, Settings

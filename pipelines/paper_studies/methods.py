@@ -12,7 +12,7 @@ from paper_studies.lab import WEIGHTINGS, correlation, gap, percent, table
 
 from rsv_stream.api.tokenize import tokenized
 from rsv_stream.errors import RsvError, require
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.research.contexts import text_and_vocabulary
 from rsv_stream.settings import Settings, flag
 from rsv_stream.stages.vocabulary import min_count_of

@@ -31,20 +31,17 @@ from rsv_stream.io.remote import redact
 from rsv_stream.io.sources import Source
 from rsv_stream.messages import inform
 from rsv_stream.method.finishing import to_length
-from rsv_stream.model.documents import Sums, completed, document_sums
+from rsv_stream.model.documents import Sums, completed, document_sums, reading_settings, tokeniser_check
 from rsv_stream.model.model import Model, load, model_terms, stored_model
 from rsv_stream.model.phrases import join_phrases
-from rsv_stream.model.sentences import reading_settings, tokeniser_check
 from rsv_stream.model.terms import Terms
 from rsv_stream.run.jobs import seen_by_workers
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.executor import ThreadTasks, executor
 from rsv_stream.runtime.progress import metered, with_notebook_bar
 from rsv_stream.runtime.tasks import Step, Tasks
-from rsv_stream.settings import Settings
+from rsv_stream.settings import RunningKeywords, Settings, lists_settings
 from rsv_stream.settings.input import Default, DownloadKeywords, InputKeywords
-from rsv_stream.settings.keywords import lists_settings
-from rsv_stream.settings.running import RunningKeywords
 from rsv_stream.stages.read import Work, bundles_in_order, map_shards
 from rsv_stream.stages.subwords import MOST_NGRAMS
 from rsv_stream.store.run import Record, Run

@@ -1,7 +1,6 @@
-"""Removes everything from a run but its model, and can store that in 8 bits."""
+"""`slim`: removes everything from a run but its model, and can store that in 8 bits."""
 
 import os
-from pathlib import PurePath
 
 import numpy as np
 
@@ -83,7 +82,7 @@ def slim(
 
 
 def _check_sound(run: Run, parts: list[str]) -> None:
-    """Reads them through, since what slimming removes is the only means to mend them."""
+    """Checks every chunk first, since the model cannot be rebuilt once the text is gone."""
     with reporting(lambda _: None, 0):
         for part in parts:
             if damage := damage_in(run, (part, [part])):
@@ -103,13 +102,8 @@ def _write_quantized(model: StoredModel, target: Run) -> str:
             chunk = Quantized.of(stored.read(start, start + step))
             codes[start : start + step], scales[start : start + step] = chunk.codes, chunk.scales
         arrays |= {f"{name}_codes": codes, f"{name}_scales": scales}
-    # This model is made to be shared, so it names no local folder.
-    settings = {
-        name: PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value
-        for name, value in model.record["settings"].items()
-    }
     part = part_name("model", QUANTIZED, model.part)
-    target.write(part, model.record | {"quantized": True, "settings": settings, "problems": []}, arrays)
+    target.write(part, model.shareable_record | {"quantized": True}, arrays)
     return part
 
 

@@ -9,9 +9,8 @@ from rsv_stream.corpus.metadata import files_in, rows_for
 from rsv_stream.corpus.reading import read_corpus
 from rsv_stream.corpus.tokens.tokeniser import render
 from rsv_stream.io.faults import ReadReport
-from rsv_stream.settings import Settings
+from rsv_stream.settings import ReadingKeywords, Settings, lists_settings
 from rsv_stream.settings.input import DownloadKeywords
-from rsv_stream.settings.keywords import ReadingKeywords, lists_settings
 
 
 class _Keywords(ReadingKeywords, DownloadKeywords, total=False):

@@ -172,7 +172,7 @@ class Likelihood:
         return left, self.with_features(self.queries @ left, self.candidates @ right), right
 
     def _weighted_features(self) -> tuple[Array, Array]:
-        """Each word by its weight. A candidate's goes from even to its observed share on the path of τ."""
+        """Features scaled by each word's weight: for a candidate, between uniform and its observed share."""
         shares = (self.counts.sum(axis=0) / self.counts.sum() + 1 / len(self.candidates)) / 2
         centred = self.candidates - shares @ self.candidates
         return self.queries * np.sqrt(self.query_shares)[:, None], centred * np.sqrt(shares)[:, None]

@@ -1,16 +1,14 @@
 """The options of tailoring, declared and checked as the settings of training are, and its named relations."""
 
 import dataclasses
-import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from rsv_stream.errors import RsvError
-from rsv_stream.settings import Settings
-from rsv_stream.settings.fields import POSITIVE, checked, setting, some_text, switch, whole
+from rsv_stream.settings import RunningKeywords, Settings
+from rsv_stream.settings.fields import POSITIVE, checked, refuse_unknown, setting, some_text, switch, whole
 from rsv_stream.settings.input import DownloadKeywords
-from rsv_stream.settings.running import RunningKeywords
 
 # Patterns for column 4: Universal Dependencies' tags, and the Penn Treebank's.
 _NOUN = "NOUN|PROPN|NNP?S?"
@@ -85,8 +83,6 @@ OWN = tuple(field.name for field in dataclasses.fields(Options))
 
 def sort_options(given: Mapping[str, Any]) -> tuple[Options, Settings]:
     """Tailoring's own options, and the settings for reading the pairs."""
-    for name in given.keys() - {*OWN, *SHARED}:
-        close = difflib.get_close_matches(name, [*OWN, *SHARED], 1)
-        raise RsvError(f"tailoring has no option {name!r}" + (f": did you mean {close[0]}?" if close else ""))
+    refuse_unknown(given, [*OWN, *SHARED], "tailoring has no option")
     own, shared = ({name: given[name] for name in names if name in given} for names in (OWN, SHARED))
     return Options(**own), Settings.of(shared)

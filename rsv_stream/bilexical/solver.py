@@ -138,7 +138,7 @@ def descend(
 
 
 def tau_series(loss: Likelihood, penalty: str) -> list[float]:
-    """Zero is the optimum down to the gradient's dual norm. Under ℓ2 it never is, and τ matters less."""
+    """Falling values of τ from the gradient's dual norm, above which W is zero. ℓ2 takes larger steps."""
     gradient = loss.value_and_gradient(_zero(loss))[1].dense()
     largest = float(np.abs(gradient).max())
     if largest <= np.finfo(gradient.dtype).eps:

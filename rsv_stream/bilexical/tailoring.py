@@ -1,4 +1,4 @@
-"""The whole job: count the pairs, learn W along a path of τ, store the model."""
+"""`tailor`: counts the pairs, learns W for a falling series of τ, and stores the best model."""
 
 import math
 import os
@@ -10,7 +10,6 @@ from typing import Any, Unpack
 import numpy as np
 from dask.system import CPU_COUNT
 
-from rsv_stream.bilexical.counting import count_pairs
 from rsv_stream.bilexical.dataset import (
     BagOfWords,
     Dataset,
@@ -28,17 +27,17 @@ from rsv_stream.bilexical.dataset import (
 )
 from rsv_stream.bilexical.likelihood import Factors, Likelihood, Spread
 from rsv_stream.bilexical.options import SHARED, Options, SharedKeywords, sort_options
+from rsv_stream.bilexical.pairs import count_pairs
 from rsv_stream.bilexical.solver import Fit, descend, tau_series
 from rsv_stream.bilexical.tailored import KIND, TailoredModel, write_tailored
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
-from rsv_stream.io.faults import ReadReport
 from rsv_stream.limits import Limits
 from rsv_stream.messages import inform, warn
-from rsv_stream.model.files import names_run, open_vectors
+from rsv_stream.model.model import names_run, open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.native.blas import one_blas_thread
-from rsv_stream.settings.keywords import lists_settings
+from rsv_stream.settings import lists_settings
 from rsv_stream.sparse import Array
 from rsv_stream.store import locks
 from rsv_stream.store.parts import pack
@@ -110,12 +109,17 @@ def tailor(
     own = {"relation": relation, "reverse": reverse, "bag_of_words": bag_of_words, "penalty": penalty}
     options = {**own, "rank": rank, "tau": tau, "max_words": max_words, "seed": seed, **shared}
     chosen, settings = sort_options(options)
-    run, messages = Run(output), Messages(settings.quiet)
+    run, say = Run(output), (lambda _: None) if settings.quiet else inform
     run.exists(KIND)  # refuses another kind of folder before any work is done
     features = open_features(vectors, chosen.bag_of_words)
     files = [pairs] if isinstance(pairs, str | os.PathLike) else pairs
     counted, notes = count_pairs(files, chosen.relation, settings)
-    messages.about_input(notes, features)
+    for message in (*notes.hints, *notes.problems):
+        warn(message)
+    if notes.skipped:
+        warn(f"bad lines, sentences or files skipped: {notes.skipped:,}")
+    if isinstance(features, BagOfWords) and features.context != _PAPERS_CONTEXT:
+        say("the paper's bag of words is that of a run with --context window --window 10")
     dataset = build_dataset(counted.reversed() if chosen.reverse else counted, features, chosen.max_words)
     split = dataset.split(chosen.seed)
     # Blocks are spread over threads and BLAS keeps to one, so the result does not depend on the workers.
@@ -124,7 +128,7 @@ def tailor(
         ThreadPoolExecutor(settings.workers or CPU_COUNT) as pool,
         one_blas_thread(),
     ):
-        factors, figures = learn(split, chosen, pool.map, messages.about_point, settings.limits)
+        factors, figures = learn(split, chosen, pool.map, lambda point: say(str(point)), settings.limits)
         report = {**_describe(chosen, dataset, split), "skipped": notes.skipped, **figures}
         record = {"report": report, **vars(Spelling.of(vars(features.vocabulary)))}
         arrays = _embeddings(factors, features, dataset)
@@ -132,7 +136,10 @@ def tailor(
         check()
         run.publish(KIND, model=part)
         run.sweep([part])
-    messages.about_result(report, settings.limits.fit_steps)
+    if not report["converged"]:
+        warn(f"the chosen fit was still improving after {settings.limits.fit_steps:,} steps")
+    if report["queries"]["test"] < _FEW_TEST_QUERIES:
+        warn(f"with only {report['queries']['test']} test queries, the accuracies are rough")
     return TailoredModel(record, arrays)
 
 
@@ -141,9 +148,16 @@ class Point:
     fit: Fit
     accuracy: float  # on the development queries
 
+    def __str__(self) -> str:
+        rank = f", rank {self.fit.weights.rank}" if isinstance(self.fit.weights, Factors) else ""
+        return f"tau {self.fit.tau:.2e}{rank}: {self.accuracy:.1%} on development queries"
+
 
 def path(loss: Likelihood, development: Queries, options: Options) -> Iterator[Point]:
-    """Ends at `options.tau` if there is one. The loss is watched too: at rank 1 accuracy can stand still."""
+    """Fits for falling τ, down to `options.tau`, or else until the development queries stop improving.
+
+    Their loss is watched as well as their accuracy, which can stand still at rank 1.
+    """
     held_out = Likelihood(*development, loss.spread, loss.limits)
     taus = tau_series(loss, options.penalty)
     if options.tau:
@@ -193,34 +207,6 @@ def learn(
         "converged": best.fit.converged,
         "path": visited,
     }
-
-
-class Messages:
-    def __init__(self, quiet: bool) -> None:
-        self._quiet = quiet
-
-    def about_input(self, notes: ReadReport, features: Features) -> None:
-        for message in (*notes.hints, *notes.problems):
-            warn(message)
-        if notes.skipped:
-            warn(f"bad lines, sentences or files skipped: {notes.skipped:,}")
-        if isinstance(features, BagOfWords) and features.context != _PAPERS_CONTEXT:
-            self._inform("the paper's bag of words is that of a run with --context window --window 10")
-
-    def about_point(self, point: Point) -> None:
-        weights = point.fit.weights
-        rank = f", rank {weights.rank}" if isinstance(weights, Factors) else ""
-        self._inform(f"tau {point.fit.tau:.2e}{rank}: {point.accuracy:.1%} on development queries")
-
-    def about_result(self, report: Figures, steps: int) -> None:
-        if not report["converged"]:
-            warn(f"the chosen fit was still improving after {steps:,} steps")
-        if report["queries"]["test"] < _FEW_TEST_QUERIES:
-            warn(f"with only {report['queries']['test']} test queries, the accuracies are rough")
-
-    def _inform(self, message: str) -> None:
-        if not self._quiet:
-            inform(message)
 
 
 def open_features(vectors: Location | WordVectors, bag_of_words: bool) -> Features:

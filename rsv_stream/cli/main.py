@@ -16,8 +16,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.runtime.allocator import own_process
 from rsv_stream.version import VERSION
 
-# The commands, and what `rsv --help` says of each.
-
+# The commands, as `rsv --help` lists them.
 JOBS = {
     "make vectors": {
         "demo": "train on English that is already on this machine, and show neighbours",
@@ -57,12 +56,11 @@ JOBS = {
     },
 }
 COMMANDS = {name: about for commands in JOBS.values() for name, about in commands.items()}
-# The module of each job has `NAME_arguments(parser)` and `NAME_command(args)` for each of its commands.
+# The file of each job above. It has `NAME_arguments(parser)` and `NAME_command(args)` for each command, and
+# imports the library inside those, so that `--help` loads no NumPy.
 _FILES = ("training", "querying", "studying", "using", "training")
 MODULES = {name: file for file, commands in zip(_FILES, JOBS.values(), strict=True) for name in commands}
-
-
-_GRACE_SECONDS = 5
+_GRACE_SECONDS = 5  # for tasks to stop after Ctrl-C
 
 
 class _Stop(KeyboardInterrupt):

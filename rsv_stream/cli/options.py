@@ -1,4 +1,4 @@
-"""Flags for the settings, made from their one definition."""
+"""The flags that several commands share, and those of the settings, which are made from their fields."""
 
 import argparse
 import difflib
@@ -9,7 +9,7 @@ from typing import Any
 
 from rsv_stream.cli.terminal import BAR, is_terminal
 from rsv_stream.errors import RsvError
-from rsv_stream.settings import DEFAULTS, FIELDS, flag, names_in
+from rsv_stream.settings import DEFAULTS, FIELDS, Settings, flag, names_in
 
 # What `--help` lists of a command that has more settings than these. `--help-all` lists the rest.
 _COMMON = {
@@ -19,7 +19,12 @@ _COMMON = {
 }
 
 
-def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collection[str] = ()) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser,
+    *groups: str,
+    without: Collection[str] = (),
+    defaults: Settings = DEFAULTS,
+) -> None:
     """Add --config, and a flag for each setting of these groups. A flag that is not given sets nothing."""
     parser.add_argument("--config", metavar="RECIPE.toml", help="settings from a file; flags override them")
     names = {group: [name for name in names_in(group) if name not in without] for group in groups}
@@ -32,17 +37,16 @@ def add_settings(parser: argparse.ArgumentParser, *groups: str, without: Collect
     for group in groups:
         section = parser.add_argument_group(group)
         for name in names[group]:
-            hidden: dict[str, Any] = {"help": argparse.SUPPRESS} if brief and name not in _COMMON else {}
-            section.add_argument(
-                flag(name), default=argparse.SUPPRESS, **_described(FIELDS[name], group) | hidden
-            )
+            options = flag_options(FIELDS[name], getattr(defaults, name), negatable=group != "running")
+            if brief and name not in _COMMON:
+                options["help"] = argparse.SUPPRESS
+            section.add_argument(flag(name), default=argparse.SUPPRESS, **options)
 
 
-def _described(field: Any, group: str) -> dict[str, Any]:
+def flag_options(field: Any, default: Any = None, negatable: bool = False) -> dict[str, Any]:
+    """The keywords of `add_argument` for a field that `setting` declared."""
     about, parse = field.metadata["about"], field.metadata["parse"]
-    default = getattr(DEFAULTS, field.name)
     if isinstance(default, bool):
-        negatable = group != "running"
         about += " (default)" if default else ""
         return {"action": argparse.BooleanOptionalAction if negatable else "store_true", "help": about}
     about += "" if default is None else f" (default: {default})"
@@ -77,9 +81,6 @@ def _recipe(path: str) -> dict[str, Any]:
     except ValueError as error:
         raise RsvError(f"the recipe {path} is not TOML in UTF-8: {error}") from None
     return {name.replace("-", "_"): value for name, value in recipe.items()}
-
-
-# The flags and the kinds of value that many commands have.
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

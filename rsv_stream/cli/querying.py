@@ -1,4 +1,4 @@
-"""What the commands that query vectors share: naming the vectors, and printing a ranking."""
+"""Commands that look at a model: info, neighbors, analogy, explain, phrases, report and evaluate."""
 
 import argparse
 import json
@@ -10,10 +10,17 @@ from rsv_stream.cli.options import add_json, add_top, whole_number
 from rsv_stream.cli.studying import add_groups, open_study, print_estimates
 from rsv_stream.cli.terminal import print_table, shown, tell
 from rsv_stream.errors import RsvError
-from rsv_stream.io.outputs import as_cell
 
 if TYPE_CHECKING:
     from rsv_stream.model.vectors import WordVectors
+
+_EVALUATION_TASKS = {
+    "similarity": "rated word pairs: a file or a folder; may be repeated",
+    "analogy": "analogy questions: a file or a folder; may be repeated",
+    "pos": "a treebank to tag: its folder, its train file, or one file to be split",
+    "ner": "entity-tagged text: likewise",
+    "parse": "a treebank to parse: likewise",
+}
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +32,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 
 def open_source(args: argparse.Namespace) -> "WordVectors":
     from rsv_stream.bilexical.tailored import is_tailored, load_tailored
-    from rsv_stream.model.files import names_run, open_vectors
+    from rsv_stream.model.model import names_run, open_vectors
 
     if names_run(args.run) and is_tailored(args.run):
         tailored = load_tailored(args.run)
@@ -57,7 +64,7 @@ def print_ranking(ranking: list[tuple[str, float]], indent: int = 0) -> None:
 
 def info_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_json(parser)
 
 
 def info_command(args: argparse.Namespace) -> None:
@@ -68,7 +75,7 @@ def info_command(args: argparse.Namespace) -> None:
         print(json.dumps(facts, indent=2))
         return
     fields, documents = facts.pop("fields", {}), facts.get("fields_sampled_from", facts.get("documents"))
-    rows = [(name.replace("_", " "), _shown(value)) for name, value in facts.items() if value != []]
+    rows = [(name.replace("_", " "), _as_text(value)) for name, value in facts.items() if value != []]
     for name, field in fields.items():
         count = field["documents"]
         share = f" (in {count:,} document{'s' * (count != 1)})" * (count != documents)
@@ -76,12 +83,12 @@ def info_command(args: argparse.Namespace) -> None:
     print_table(rows)
 
 
-def _shown(value: object) -> str:
+def _as_text(value: object) -> str:
     match value:
         case dict():
-            return ", ".join(f"{name} {_shown(item)}" for name, item in value.items() if item is not None)
+            return ", ".join(f"{name} {_as_text(item)}" for name, item in value.items() if item is not None)
         case list():
-            return "; ".join(map(_shown, value))
+            return "; ".join(map(_as_text, value))
         case bool():
             return "yes" if value else "no"
         case int():
@@ -208,6 +215,7 @@ def phrases_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def phrases_command(args: argparse.Namespace) -> None:
+    from rsv_stream.io.outputs import as_cell
     from rsv_stream.model.model import load
 
     model = load(args.run)
@@ -246,19 +254,10 @@ def report_command(args: argparse.Namespace) -> None:
     write_report(args.run, args.output, args.similarity, args.analogy, args.overwrite)
 
 
-_TASKS = {
-    "similarity": "rated word pairs: a file or a folder; may be repeated",
-    "analogy": "analogy questions: a file or a folder; may be repeated",
-    "pos": "a treebank to tag: its folder, its train file, or one file to be split",
-    "ner": "entity-tagged text: likewise",
-    "parse": "a treebank to parse: likewise",
-}
-
-
 def evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("models", nargs="+", metavar="RUN|VECTORS", help="runs, or word2vec or GloVe files")
-    for task, about in _TASKS.items():
+    for task, about in _EVALUATION_TASKS.items():
         action = "append" if task in ("similarity", "analogy") else "store"
         add(f"--{task}", action=action, metavar="PATH", help=about)
     add("--split", choices=("test", "dev"), default="test", help="what networks are scored on (default test)")

@@ -1,21 +1,32 @@
-"""What the commands of a study share: choosing and grouping documents, and printing estimates."""
+"""Commands that study how words are used: examples, change, similarity, axis, weat and compare."""
 
 import argparse
 import json
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rsv_stream.cli.options import add_json, add_top, split_commas, whole_number
+import rsv_stream
+from rsv_stream.cli.options import add_json, add_top, flag_options, split_commas, whole_number
 from rsv_stream.cli.terminal import BAR, is_terminal, print_table, shown, tell
 from rsv_stream.settings import FIELDS
-from rsv_stream.studies.results import Results, Usage, WordChange, figure, interval
+from rsv_stream.studies.results import Example, Results, Usage, WordChange, figure, interval
 
 if TYPE_CHECKING:
-    from rsv_stream.studies.results import Example
     from rsv_stream.studies.study import Study
 
 
 _LEVEL = 0.95
+
+_RUNNING = ("workers", "memory", "scheduler")
+_NAMED_GROUPS = 12
+_COUNT_COLUMNS = 6  # with more groups than this, one column has the uses in all
+
+_WEAT_LISTS = {"x": "targets", "y": "other targets", "a": "attributes", "b": "other attributes"}
+
+_NO_TEST = (
+    "These scores are no test: two random halves of one corpus can score as high. "
+    "For p and q, train one run on both corpora and use `rsv change`."
+)
 
 
 def add_where(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +59,10 @@ def add_groups(parser: argparse.ArgumentParser) -> None:
 
 def open_study(args: argparse.Namespace, **running: Any) -> "Study":
     from rsv_stream.store.fields import without_date_commas
-    from rsv_stream.studies.study import Study
 
     cuts = split_commas(map(without_date_commas, args.cuts or ()))
     options = {name: getattr(args, name) for name in ("by", "where", "cluster", "seed")}
-    return Study(args.run, cuts=cuts, level=_level(args), **options, **running)
+    return rsv_stream.Study(args.run, cuts=cuts, level=_level(args), **options, **running)
 
 
 def _level(args: argparse.Namespace) -> float:
@@ -74,7 +84,7 @@ def print_estimates(results: Results[Any], args: argparse.Namespace, labels: lis
     print_table(table, "<" * len(labels) + ">>")
 
 
-def print_example(example: "Example", indent: int = 0) -> None:
+def print_example(example: Example, indent: int = 0) -> None:
     about = [example.source, *example.labels()]
     print(" " * indent + shown(example.sentence))
     print(" " * (indent + 4) + shown(", ".join(about)))
@@ -90,19 +100,12 @@ def examples_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def examples_command(args: argparse.Namespace) -> None:
-    from rsv_stream.studies.study import examples
-
-    found = examples(args.run, args.word, where=args.where, top=args.top)
+    found = rsv_stream.examples(args.run, args.word, where=args.where, top=args.top)
     if args.json:
         print(json.dumps(found.records()))
         return
     for example in found:
         print_example(example)
-
-
-_RUNNING = ("workers", "memory", "scheduler")
-_NAMED_GROUPS = 12
-_COUNT_COLUMNS = 6  # with more groups than this, one column has the uses in all
 
 
 def change_arguments(parser: argparse.ArgumentParser) -> None:
@@ -118,10 +121,6 @@ def change_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="WORD",
         help="test just these words, and show their path, neighbours and examples",
     )
-    counts = {
-        "--min-count": (50, "test the words with this many uses"),
-        "--among": (20_000, "test only the N most frequent words"),
-    }
     parser.add_argument(
         "-n",
         "--top",
@@ -129,17 +128,14 @@ def change_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="words to show; 0 is all (default: 20)",
     )
-    for flag, (default, about) in counts.items():
-        parser.add_argument(
-            flag, type=whole_number, default=default, metavar="N", help=f"{about} (default: {default:,})"
-        )
+    add = partial(parser.add_argument, type=whole_number, metavar="N")
+    add("--min-count", default=50, help="test the words with this many uses (default: 50)")
+    add("--among", default=20_000, help="test only the N most frequent words (default: 20,000)")
     parser.add_argument("--html", metavar="FILE", help="also write a page about the words shown")
     parser.add_argument("--overwrite", action="store_true", help="let --html replace any file of that name")
     add_json(parser)
     for name in _RUNNING:
-        parser.add_argument(
-            f"--{name}", metavar=FIELDS[name].metadata["value"], help=FIELDS[name].metadata["about"]
-        )
+        parser.add_argument(f"--{name}", **flag_options(FIELDS[name]))
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
@@ -259,27 +255,18 @@ def axis_command(args: argparse.Namespace) -> None:
     print_estimates(open_study(args).axis(words, start=start, end=end), args, ["word", "group"], "position")
 
 
-_LISTS = {"x": "targets", "y": "other targets", "a": "attributes", "b": "other attributes"}
-
-
 def weat_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "An effect above 0 pairs the words of -x with those of -a, and -y with -b."
     parser.add_argument("run", metavar="RUN")
-    for name, about in _LISTS.items():
+    for name, about in _WEAT_LISTS.items():
         parser.add_argument(f"-{name}", nargs="+", required=True, metavar="WORD", help=about)
     add_groups(parser)
     add_json(parser)
 
 
 def weat_command(args: argparse.Namespace) -> None:
-    lists = [split_commas(getattr(args, name)) for name in _LISTS]
+    lists = [split_commas(getattr(args, name)) for name in _WEAT_LISTS]
     print_estimates(open_study(args).weat(*lists), args, ["group"], "effect")
-
-
-_NO_TEST = (
-    "These scores are no test: two random halves of one corpus can score as high. "
-    "For p and q, train one run on both corpora and use `rsv change`."
-)
 
 
 def compare_arguments(parser: argparse.ArgumentParser) -> None:
@@ -301,8 +288,7 @@ def compare_arguments(parser: argparse.ArgumentParser) -> None:
 def compare_command(args: argparse.Namespace) -> None:
     from rsv_stream.io.remote import redact
     from rsv_stream.model.comparison import compare, unlike_settings
-    from rsv_stream.model.files import open_vectors
-    from rsv_stream.model.model import Model
+    from rsv_stream.model.model import Model, open_vectors
 
     first, second = map(open_vectors, args.runs)
     if isinstance(first, Model) and isinstance(second, Model) and (unlike := unlike_settings(first, second)):

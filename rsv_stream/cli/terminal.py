@@ -1,4 +1,7 @@
-"""The package's messages on standard error, and its progress as a bar where that is a terminal."""
+"""All that the commands print: messages and a progress bar on standard error, and tables of users' words.
+
+A word is always printed as text, never as a command to the terminal.
+"""
 
 import io
 import logging
@@ -9,6 +12,11 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
 
 from rsv_stream.messages import LOGGER, Progress, harmless
+
+_UNSAFE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
+# These reorder the rest of the line. Other invisible characters, such as joiners, belong to words.
+_BIDI_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+_WIDEST_COLUMN = 40  # one very long word must not push every row apart
 
 
 def tell(message: str) -> None:
@@ -41,7 +49,7 @@ class _Handler(logging.Handler):
 
 
 class _StandardError:
-    """A job outlasts the reader of its messages, such as `head` or a terminal that was closed."""
+    """Ignores failed writes, so that a job goes on when its terminal, or a pipe to `head`, is closed."""
 
     def __init__(self) -> None:
         self._stream = sys.stderr or io.StringIO()
@@ -52,7 +60,7 @@ class _StandardError:
             self._stream.flush()
 
     def flush(self) -> None:
-        """Each write has done that."""
+        """`write` has already flushed."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -93,14 +101,6 @@ class _Bar:
 
 
 BAR = _Bar()
-
-
-# Printing users' words: as text, never as commands to the terminal, and in columns that line up.
-
-_UNSAFE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
-# These reorder the rest of the line. Other invisible characters, such as joiners, belong to words.
-_BIDI_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
-_WIDEST_COLUMN = 40  # one very long word must not push every row apart
 
 
 def shown(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The end of a job's summary: commands that work as they stand."""
+"""Commands that make vectors (demo, train, update, merge) or prepare a job (tokenize, contexts, compile)."""
 
 import argparse
 import json
@@ -8,20 +8,25 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import rsv_stream
 from rsv_stream.cli.options import add_settings, given_corpus, given_settings
 from rsv_stream.cli.terminal import print_table, tell
 from rsv_stream.errors import RsvError
-from rsv_stream.model.model import example_words
 from rsv_stream.settings import Settings, names_in
 from rsv_stream.settings.method import ViewSettings
 
-if TYPE_CHECKING:
-    from rsv_stream.model.model import Model
+_DEMO_WORDS = ("matrix", "returns", "error", "larger", "three", "file", "should", "usually")
+
+# The settings of the method that `rsv contexts` takes, besides the views.
+_FOR_CONTEXTS = ("min_count", "max_words", "vocabulary", "subsample", "select", "contexts", "seed")
 
 
-def suggest_next(run: str, model: "Model", given: Mapping[str, Any]) -> None:
+def _suggest_next(run: str, model: "rsv_stream.Model", given: Mapping[str, Any]) -> None:
+    """End a job's summary with a command that can be pasted as it is."""
+    from rsv_stream.model.model import example_words
+
     if not given.get("quiet"):
         (word,) = example_words(model.words, 1)
         tell(f"next: rsv neighbors {'-- ' * word.startswith('-')}{shlex.join([run, word])}")
@@ -40,19 +45,13 @@ def train_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def train_command(args: argparse.Namespace) -> None:
+    corpus, given = given_corpus(args), given_settings(args)
     if args.dry_run:
         from rsv_stream.run.estimate import estimate
-        from rsv_stream.run.inherited import inherited_settings
-        from rsv_stream.store.run import Run
 
-        given = given_settings(args)
-        given |= inherited_settings(Run(args.output), given).settings.group("input", "tokens", "method")
-        print_table(estimate(given_corpus(args), args.output, given).rows())
+        print_table(estimate(corpus, args.output, given).rows())
     else:
-        from rsv_stream.api.train import train
-
-        given = given_settings(args)
-        suggest_next(args.output, train(given_corpus(args), args.output, **given), given)
+        _suggest_next(args.output, rsv_stream.train(corpus, args.output, **given), given)
 
 
 def update_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,10 +70,8 @@ def update_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def update_command(args: argparse.Namespace) -> None:
-    from rsv_stream.api.update import update
-
     given = given_settings(args)
-    suggest_next(args.run, update(args.run, given_corpus(args), align=args.align, **given), given)
+    _suggest_next(args.run, rsv_stream.update(args.run, given_corpus(args), align=args.align, **given), given)
 
 
 def merge_arguments(parser: argparse.ArgumentParser) -> None:
@@ -91,13 +88,8 @@ def merge_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def merge_command(args: argparse.Namespace) -> None:
-    from rsv_stream.api.merge import merge
-
     given = given_settings(args)
-    suggest_next(args.output, merge(args.runs, args.output, **given), given)
-
-
-_WORDS = ("matrix", "returns", "error", "larger", "three", "file", "should", "usually")
+    _suggest_next(args.output, rsv_stream.merge(args.runs, args.output, **given), given)
 
 
 def demo_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,17 +97,16 @@ def demo_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def demo_command(args: argparse.Namespace) -> None:
-    from rsv_stream.api.demo import docstring_paragraphs
-    from rsv_stream.api.train import train
+    from rsv_stream.api.samples import docstring_paragraphs
 
     tell("Training on the docstrings of Python and its scientific packages.")
     tell("The first run also compiles the kernels, which takes about half a minute.")
     with tempfile.TemporaryDirectory() as scratch:
         location = args.output or Path(scratch, "demo.zarr")
-        model = train(docstring_paragraphs(), location, min_count=10)
+        model = rsv_stream.train(docstring_paragraphs(), location, min_count=10)
         print_table(
             (word, "→", " ".join(neighbour for neighbour, _ in model.most_similar(word, topn=7)))
-            for word in _WORDS
+            for word in _DEMO_WORDS
             if word in model
         )
     tell("Now your own text: rsv train CORPUS -o my.zarr, then rsv neighbors my.zarr WORD")
@@ -132,10 +123,6 @@ def tokenize_command(args: argparse.Namespace) -> None:
     sys.stdout.buffer.writelines(tokenized(given_corpus(args), **given_settings(args)))
 
 
-_SHAPE_COUNTS = ["min_count", "max_words", "vocabulary", "subsample", "select", "contexts", "seed"]
-_SHAPE_COUNTS += [field.name for field in fields(ViewSettings)]
-
-
 def contexts_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("corpus", nargs="*", metavar="CORPUS", help="as for train; none: the text that the run holds")
@@ -150,8 +137,10 @@ def contexts_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--window", dest="windows", action="extend", type=_listed, metavar="N,...", help="(default: 1,2,3,5)")
     add("--json", action="store_true", help="print a list with an object for each row")
-    unused = [name for name in names_in("method") if name not in _SHAPE_COUNTS]
-    add_settings(parser, "method", "input", "tokens", "download", "running", without=unused)
+    unused = set(names_in("method")) - {*_FOR_CONTEXTS, *(field.name for field in fields(ViewSettings))}
+    add_settings(
+        parser, "method", "input", "tokens", "download", "running", without=unused, defaults=Settings()
+    )
 
 
 def _listed(text: str) -> list[str]:
@@ -162,9 +151,7 @@ def contexts_command(args: argparse.Namespace) -> None:
     if not (args.corpus or args.output or "files_from" in args):
         raise RsvError("name a corpus, or with -o a run that holds one (see rsv contexts --help)")
 
-    from rsv_stream.research.contexts import compare_contexts
-
-    rows = compare_contexts(
+    rows = rsv_stream.compare_contexts(
         given_corpus(args), args.output, args.kinds or (), args.windows or (), **given_settings(args)
     )
     if args.json:
@@ -190,6 +177,4 @@ def compile_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def compile_command(args: argparse.Namespace) -> None:
-    from rsv_stream.api.compile import compile_kernels
-
-    compile_kernels()
+    rsv_stream.compile_kernels()

@@ -1,19 +1,19 @@
-""""""
+"""Commands that put a model to use: encode, embed, export, slim, tailor and predict."""
 
 import argparse
 import dataclasses
 import json
 from functools import partial
+from itertools import chain
 from typing import Any
 
-from rsv_stream.bilexical.options import OWN, PENALTIES, SHARED, Options
-from rsv_stream.cli.options import add_json, add_settings, add_top, given_corpus, given_settings
+import rsv_stream
+from rsv_stream.bilexical.options import OWN, SHARED, Options
+from rsv_stream.cli.options import add_json, add_settings, add_top, flag_options, given_corpus, given_settings
 from rsv_stream.cli.querying import add_ranking, add_source, open_source, print_ranking
 from rsv_stream.cli.terminal import print_table, shown
 from rsv_stream.model.exports.formats import FORMATS, choose_format
 from rsv_stream.settings import FIELDS, flag, names_in
-
-_FOR_RUNS_ONLY = ("force", "verify")
 
 
 def encode_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,21 +30,12 @@ def encode_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="file|paragraph|line",
         help="what counts as one document in plain text (default: line)",
     )
-    of_the_model = set(names_in("tokens")) - {"tokenizer"}
-    add_settings(
-        parser,
-        "input",
-        "tokens",
-        "download",
-        "running",
-        without={"document", "overwrite", *_FOR_RUNS_ONLY, *of_the_model},
-    )
+    unused = {"document", "overwrite", "force", "verify", *names_in("tokens")} - {"tokenizer"}
+    add_settings(parser, "input", "tokens", "download", "running", without=unused)
 
 
 def encode_command(args: argparse.Namespace) -> None:
-    from rsv_stream.api.encode import encode
-
-    encode(args.run, given_corpus(args), args.output, half=args.half, **given_settings(args))
+    rsv_stream.encode(args.run, given_corpus(args), args.output, half=args.half, **given_settings(args))
 
 
 def embed_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,23 +49,16 @@ def embed_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_ranking(parser)
     parser.add_argument("--vector", action="store_true", help="print a line of word2vec text instead")
-    add_settings(
-        parser,
-        "input",
-        "tokens",
-        "download",
-        without=("shard_size", "lowercase", "fold_numbers", "token_rules"),
-    )
+    unused = ("shard_size", "lowercase", "fold_numbers", "token_rules")
+    add_settings(parser, "input", "tokens", "download", without=unused)
 
 
 def embed_command(args: argparse.Namespace) -> None:
-    from itertools import chain
-
     from rsv_stream.corpus.inputs import Paths
     from rsv_stream.io.sources import names_files
+    from rsv_stream.model.documents import read_sentences
     from rsv_stream.model.embedding import embed
     from rsv_stream.model.model import load, stored_model
-    from rsv_stream.model.sentences import read_sentences
 
     model, given = load(args.run), given_settings(args)
     sentences = [text for text in args.text if not names_files(text)]
@@ -135,9 +119,9 @@ def slim_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def slim_command(args: argparse.Namespace) -> None:
-    from rsv_stream.api.slim import slim
-
-    slim(args.run, args.force, quantize=args.quantize, output=args.output, overwrite=args.overwrite)
+    rsv_stream.slim(
+        args.run, args.force, quantize=args.quantize, output=args.output, overwrite=args.overwrite
+    )
 
 
 def tailor_arguments(parser: argparse.ArgumentParser) -> None:
@@ -152,20 +136,13 @@ def tailor_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("-o", "--output", required=True, metavar="MODEL", help="the folder or URL to store the model in")
     for field in dataclasses.fields(Options):
-        about, default = field.metadata["about"], field.default
-        if default is False:
-            add(flag(field.name), action="store_true", help=about)
-        else:
-            about += "" if default is None else f" (default: {default})"
-            add(flag(field.name), metavar=field.metadata["value"] or "|".join(PENALTIES), help=about)
-    add("--json", action="store_true", default=False, help="print JSON")
+        add(flag(field.name), **flag_options(field, field.default))
+    add_json(parser)
     add_settings(parser, "input", "download", "running", without=FIELDS.keys() - set(SHARED))
 
 
 def tailor_command(args: argparse.Namespace) -> None:
-    from rsv_stream.bilexical.tailoring import tailor
-
-    report = tailor(args.vectors, args.pairs, args.output, **given_settings(args, OWN)).report
+    report = rsv_stream.tailor(args.vectors, args.pairs, args.output, **given_settings(args, OWN)).report
     if args.json:
         print(json.dumps(report))
     else:

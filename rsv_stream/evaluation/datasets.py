@@ -1,4 +1,4 @@
-"""The evaluation sets of words, in the layouts that they are published in: rated pairs, and analogies."""
+"""Reads evaluation sets in the layouts they are published in: rated pairs, analogies and annotated text."""
 
 import re
 from collections import Counter
@@ -30,6 +30,20 @@ _RATING_NAME = re.compile(
 _OTHER_NUMBER = re.compile(r"id|index|row|year|n|count|freq\w*|sd|std\w*", re.I)
 _WORD_CLASS = re.compile(r".+-[nvj]")  # as in the lemma form of MEN
 _EXPECTED = "each line needs two words and a rating, with tabs, commas, semicolons or spaces between"
+
+Row = tuple[int, list[str]]  # a line's number and fields
+
+_ENTITY_TAG = re.compile(r"O|[BIESLU](-.+)?")
+_NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
+_TREEBANK_COLUMNS = 8  # CoNLL-U and CoNLL-X agree up to the relation
+_ROLES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation", "testa"), "dev"),
+    **dict.fromkeys(("test", "testb"), "test"),
+}
+_ANNOTATED = re.compile(r"conll|\.iob|\.bio")  # UD keeps raw text as NAME-train.txt beside NAME-train.conllu
+
+Family = dict[str, Path]  # one data set's files by role; a file whose name shows none has the role ""
 
 
 @dataclass(frozen=True)
@@ -141,20 +155,6 @@ def named_files(*paths: Path) -> dict[str, Path]:
 
 
 # Annotated sentences from files with a token a line: treebanks, tags and entities, and their splits.
-
-Row = tuple[int, list[str]]  # a line's number and fields
-
-_ENTITY_TAG = re.compile(r"O|[BIESLU](-.+)?")
-_NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
-_TREEBANK_COLUMNS = 8  # CoNLL-U and CoNLL-X agree up to the relation
-_ROLES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation", "testa"), "dev"),
-    **dict.fromkeys(("test", "testb"), "test"),
-}
-_ANNOTATED = re.compile(r"conll|\.iob|\.bio")  # UD keeps raw text as NAME-train.txt beside NAME-train.conllu
-
-Family = dict[str, Path]  # one data set's files by role; a file whose name shows none has the role ""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`evaluate`: runs tasks on several models and sets each beside the first."""
+"""`evaluate`: scores several models on some tasks, compares each with the first, and lays out the tables."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,12 +13,10 @@ import numpy as np
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.evaluation import datasets, tagging
-from rsv_stream.evaluation import datasets as word_sets
 from rsv_stream.evaluation.measures import Scores, difference, score_analogies, score_similarity
 from rsv_stream.messages import inform
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
-from rsv_stream.research import parser, tagger
 
 Location = str | os.PathLike[str]
 Vectors = WordVectors | Location
@@ -26,6 +24,23 @@ Task = Callable[[WordVectors], Scores]
 Results = dict[str, dict[str, dict[str, Any]]]  # by model, task and measure; ready for JSON
 
 PARTS = {"similarity": "sets", "analogy": "sections"}
+
+Table = list[list[str]]
+
+_LONG_NAME = 24
+_HEADINGS = {
+    ("similarity", "mean"): "similarity",
+    ("analogy", "3cosadd"): "3CosAdd",
+    ("analogy", "3cosmul"): "3CosMul",
+    ("pos", "accuracy"): "POS",
+    ("ner", "f1"): "NER F1",
+    ("parse", "uas"): "UAS",
+    ("parse", "las"): "LAS",
+}
+_PART_TITLES = {
+    "similarity": "Similarity by set: Spearman (coverage)",
+    "analogy": "Analogy by section: 3CosAdd, 3CosMul (coverage)",
+}
 
 
 def evaluate(
@@ -91,20 +106,26 @@ def evaluate(
 
     # Everything is opened first, so that a mistake does not surface after minutes of training.
     opened, tasks, descriptions = _opened(models, random, seed), _word_tasks(similarity, analogy), {}
-    score_parsing = partial(parser.score_parsing, hidden=hidden, rescale=not keep_scale, progress=say)
-    for task, path, read, score in (
-        ("pos", pos, partial(datasets.read_tags, universal=upos), partial(tagging.score_pos)),
-        ("ner", ner, partial(datasets.read_entities), partial(tagging.score_entities)),
-        ("parse", parse, partial(datasets.read_trees), score_parsing),
-    ):
-        if path:
-            data = datasets.load_split(Path(path).expanduser(), read, split)
-            train, test, descriptions[task] = data.train, data.test, data.description
-            if task == "parse" and tags == "predicted":
+    readers: dict[str, tuple[Location | None, Callable[[Path], list[datasets.Sentence]]]] = {
+        "pos": (pos, partial(datasets.read_tags, universal=upos)),
+        "ner": (ner, datasets.read_entities),
+        "parse": (parse, datasets.read_trees),
+    }
+    for task, (path, read) in readers.items():
+        if not path:
+            continue
+        data = datasets.load_split(Path(path).expanduser(), read, split)
+        train, test, descriptions[task] = data.train, data.test, data.description
+        score: Callable[..., Scores] = tagging.score_pos if task == "pos" else tagging.score_entities
+        if task == "parse":
+            from rsv_stream.research import parser, tagger
+
+            score = partial(parser.score_parsing, hidden=hidden, rescale=not keep_scale, progress=say)
+            if tags == "predicted":
                 train, test, accuracy = tagger.with_predicted_tags(train, test, seed)
                 descriptions[task] += f"; predicted tags, {accuracy:.1%} right"
-            say(f"--{task}: {descriptions[task]}")
-            tasks[task] = partial(score, train=train, test=test, epochs=epochs, seed=seed)
+        say(f"--{task}: {descriptions[task]}")
+        tasks[task] = partial(score, train=train, test=test, epochs=epochs, seed=seed)
     scores: dict[str, dict[str, Scores]] = {}
     for name in list(opened):
         model, scores[name] = opened.pop(name), {}  # each model is freed once it is scored
@@ -157,9 +178,9 @@ def _word_tasks(
 
     tasks: dict[str, Task] = {}
     if similarity:
-        tasks["similarity"] = partial(score_similarity, sets=word_sets.read_similarity(*paths(similarity)))
+        tasks["similarity"] = partial(score_similarity, sets=datasets.read_similarity(*paths(similarity)))
     if analogy:
-        tasks["analogy"] = partial(score_analogies, sections=word_sets.read_analogies(*paths(analogy)))
+        tasks["analogy"] = partial(score_analogies, sections=datasets.read_analogies(*paths(analogy)))
     return tasks
 
 
@@ -197,26 +218,6 @@ def _figures(task: str, scores: Scores) -> dict[str, Any]:
     if scores.parts:
         figures[PARTS[task]] = {name: _figures(task, part) for name, part in scores.parts.items()}
     return figures
-
-
-# Results as rows of text.
-
-Table = list[list[str]]
-
-_LONG_NAME = 24
-_HEADINGS = {
-    ("similarity", "mean"): "similarity",
-    ("analogy", "3cosadd"): "3CosAdd",
-    ("analogy", "3cosmul"): "3CosMul",
-    ("pos", "accuracy"): "POS",
-    ("ner", "f1"): "NER F1",
-    ("parse", "uas"): "UAS",
-    ("parse", "las"): "LAS",
-}
-_PART_TITLES = {
-    "similarity": "Similarity by set: Spearman (coverage)",
-    "analogy": "Analogy by section: 3CosAdd, 3CosMul (coverage)",
-}
 
 
 def tables(results: Results) -> Iterator[tuple[str, Table]]:

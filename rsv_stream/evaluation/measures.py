@@ -1,4 +1,7 @@
-"""What a task makes of one model, kept item by item so that two models can be compared."""
+"""Similarity and analogy scores, and the paired bootstrap that compares two models on any task.
+
+A score is kept item by item, so that both models can be resampled alike (Berg-Kirkpatrick et al., 2012).
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +14,14 @@ from rsv_stream.evaluation.datasets import Question, RatedPair, Sentence
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.native.jit import inline_kernel, kernel
+
+Floats = NDArray[np.float32]
+
+MEASURES = ("3cosadd", "3cosmul")
+_BLOCK = 1024  # candidates at a time: memory does not grow with the vocabulary
+_ONE, _FLOOR = np.float32(1), np.float32(1.002)  # ε = 0.001, on cosines moved to [0, 1]
+
+_ROUNDS, _ROWS = 10, 100  # 1,000 resamples, a hundred in memory at a time
 
 
 @dataclass(frozen=True)
@@ -82,17 +93,11 @@ def token_coverage(model: WordVectors, sentences: Sequence[Sentence]) -> float:
     return float(np.mean([model.find(word) is not None for s in sentences for word in s.words]))
 
 
-# Standardises vectors, so that their offset and scale do not affect a network's score.
-
-
 def standardised(vectors: NDArray[np.float32], counts: NDArray[np.int64]) -> NDArray[np.float32]:
     """Centred, and scaled by one factor to deviation 1, in a text that has each word `counts` times."""
     centred = vectors - np.average(vectors, axis=0, weights=counts)
     deviation = np.average(np.square(centred).mean(axis=1), weights=counts) ** 0.5
     return np.asarray(centred / (deviation or 1), np.float32)
-
-
-# How well cosines follow human ratings of similarity.
 
 
 def score_similarity(model: WordVectors, sets: Mapping[str, Sequence[RatedPair]]) -> Scores:
@@ -119,18 +124,10 @@ def _coverage(cosines: NDArray[np.float64]) -> float:
     return float(np.mean(~np.isnan(cosines)))
 
 
-# Answers "a is to b as c is to what?" by 3CosAdd and 3CosMul (Levy and Goldberg, 2014).
-
-Floats = NDArray[np.float32]
-
-MEASURES = ("3cosadd", "3cosmul")
-_BLOCK = 1024  # candidates at a time: memory does not grow with the vocabulary
-_ONE, _FLOOR = np.float32(1), np.float32(1.002)  # ε = 0.001, on cosines moved to [0, 1]
-
-
 def score_analogies(model: WordVectors, sections: Mapping[str, Sequence[Question]]) -> Scores:
-    """Accuracy over the questions whose four words have vectors, in all and by section.
+    """Accuracy by 3CosAdd and 3CosMul (Levy and Goldberg, 2014), in all and by section.
 
+    Only questions whose four words have vectors count.
     An answer is right if d scores higher than every other word of the vocabulary but a, b and c.
     """
     rows = [[model.find(word) for word in question] for part in sections.values() for question in part]
@@ -203,11 +200,6 @@ def _mark_wrong(
             if 0 <= column < len(rivals):
                 rivals[column] = 0
         right[measure, i] = rivals.sum() == 0
-
-
-# Is one model really better than another? The paired bootstrap (Berg-Kirkpatrick et al., 2012).
-
-_ROUNDS, _ROWS = 10, 100  # 1,000 resamples, a hundred in memory at a time
 
 
 @dataclass(frozen=True)

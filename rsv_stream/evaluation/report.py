@@ -1,9 +1,9 @@
-"""Puts the page together and writes it."""
+"""`rsv report`: one HTML page about a run, with its quality, charts, a map of words and a search box."""
 
 import base64
 import os
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,29 +12,52 @@ from typing import Any
 
 import numpy as np
 
-from rsv_stream.evaluation.datasets import Question, RatedPair, read_analogies, read_similarity
+from rsv_stream.evaluation.datasets import read_analogies, read_similarity
 from rsv_stream.evaluation.measures import Scores, score_analogies, score_similarity
 from rsv_stream.io.outputs import check_output, output_file
 from rsv_stream.io.remote import redact
-from rsv_stream.markup import BLUE, GREY, ORANGE, asset, chart, document, script_data, text, without_folders
+from rsv_stream.markup import BLUE, GREY, ORANGE, asset, chart, document, script_data, text
+from rsv_stream.messages import without_folders
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.model import example_words, load, stored_model
 from rsv_stream.model.stored import StoredModel
-from rsv_stream.model.vectors import WordVectors
+from rsv_stream.model.vectors import WordVectors, largest
 from rsv_stream.native.blas import one_blas_thread
 from rsv_stream.settings import Settings, flag
 from rsv_stream.sparse import Array
 from rsv_stream.store.run import Record, Run
 from rsv_stream.store.where import Where
 
-# What a report reads from a run. A slimmed run still has all of it.
-
 # The page knows only the most frequent words, so its size does not grow with the model.
 WORDS = 20_000
+
+_CELLS = 400  # along each axis of the scatter plot; points that share a cell are drawn once
+
+_NEIGHBOURS = 10
+_MAP_DIMENSIONS = 48
+_ROWS_AT_ONCE = 128
+
+Finding = tuple[str, str]  # a figure, and what it is of
+
+_WELL_ATTESTED = 100
+_NEAREST = 10
+_LEAST_PAIRS = 25  # with fewer, the corpus is small or not English
+
+MAP_WORDS = 400
+_WIDTH, _HEIGHT, _MARGIN = 1000, 680, 50
+_LINE, _LETTER = 12, 6.6  # the room that a label takes
+_LONGEST = 24
+
+_NO_TEST_SETS = (
+    "<p>For scores on test sets, give <code>rsv report</code> their files with <code>--similarity</code> and "
+    "<code>--analogy</code>. <code>rsv evaluate</code> compares several models.</p>"
+)
 
 
 @dataclass(frozen=True)
 class Facts:
+    """What a report reads from a run. A slimmed run still has all of it."""
+
     name: str
     model: Record
     tuning: Record
@@ -55,9 +78,7 @@ def read_facts(location: str | os.PathLike[str]) -> Facts:
     return Facts(name, model.record, tuning, totals, entropies, selected, words, vectors, model.frequencies)
 
 
-# The report's charts. Each draws on the axes it is given, and none holds a word of the corpus.
-
-_CELLS = 400  # along each axis of the scatter plot; points that share a cell are drawn once
+# The charts. Each draws on the axes that it is given.
 
 
 def stage_times(axes: Any, facts: Facts) -> None:
@@ -118,10 +139,6 @@ def singular_values(axes: Any, facts: Facts) -> None:
 
 # The data for the page's scripts. Neighbours are computed here, since full vectors would take more room.
 
-_NEIGHBOURS = 10
-_MAP_DIMENSIONS = 48
-_ROWS_AT_ONCE = 128
-
 
 def search_data(facts: Facts) -> dict[str, Any]:
     """`pairs` holds each word's neighbours: a row and a thousandfold cosine, 16 bits each."""
@@ -152,22 +169,11 @@ def _coarse(unit: Array) -> Array:
 def _nearest(unit: Array, start: int, count: int) -> Array:
     cosines = unit[start : start + _ROWS_AT_ONCE] @ unit.T
     np.fill_diagonal(cosines[:, start:], -np.inf)
-    floors = np.partition(cosines, -count, axis=1)[:, -count]
-    pairs = np.empty((len(cosines), count, 2))
-    for found, scores, floor in zip(pairs, cosines, floors, strict=True):
-        rows = np.flatnonzero(scores >= floor)
-        rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]  # among equals, the more frequent first
-        found[:, 0], found[:, 1] = rows, np.round(1000 * scores[rows])
-    return pairs
+    rows = np.array([largest(scores, count) if count else [] for scores in cosines], np.intp)
+    return np.stack([rows, np.round(1000 * np.take_along_axis(cosines, rows, 1))], axis=2)
 
 
 # How good the vectors are: what the counts tell, a quick check for English, and the user's own test sets.
-
-Finding = tuple[str, str]  # a figure, and what it is of
-
-_WELL_ATTESTED = 100
-_NEAREST = 10
-_LEAST_PAIRS = 25  # with fewer, the corpus is small or not English
 
 
 def of_counts(facts: Facts) -> Iterator[Finding]:
@@ -193,27 +199,12 @@ def of_related_words(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def of_similarity(model: WordVectors, sets: Mapping[str, Sequence[RatedPair]]) -> Iterator[Finding]:
-    for name, scores in score_similarity(model, sets).parts.items():
-        yield _finding(scores, "spearman", f"Spearman's correlation with the ratings of {name}", "pairs")
-
-
-def of_analogies(model: WordVectors, sections: Mapping[str, Sequence[Question]]) -> Iterator[Finding]:
-    scores = score_analogies(model, sections)
-    yield _finding(scores, next(iter(scores.measures)), "the accuracy on the analogies", "questions")
-
-
 def _finding(scores: Scores, measure: str, about: str, items: str) -> Finding:
     figure = "none" if scores[measure] is None else f"{scores[measure]:.3f}"
     return figure, f"is {about}, over the {scores.coverage:.0%} of {items} whose words have vectors."
 
 
 # A map of frequent words. It is SVG text, so the browser's fonts draw every script.
-
-MAP_WORDS = 400
-_WIDTH, _HEIGHT, _MARGIN = 1000, 680, 50
-_LINE, _LETTER = 12, 6.6  # the room that a label takes
-_LONGEST = 24
 
 
 def word_map(words: list[str], vectors: Array) -> str:
@@ -245,10 +236,7 @@ def _points(vectors: Array) -> Array:
     return np.asarray(_MARGIN + spread * (np.array([_WIDTH, _HEIGHT]) - 2 * _MARGIN))
 
 
-_NO_TEST_SETS = (
-    "<p>For scores on test sets, give <code>rsv report</code> their files with <code>--similarity</code> and "
-    "<code>--analogy</code>. <code>rsv evaluate</code> compares several models.</p>"
-)
+# The page.
 
 
 def write_report(
@@ -264,9 +252,12 @@ def write_report(
     check_output(target, inputs=inputs, overwrite=overwrite)
     findings = [*of_counts(facts), *of_related_words(facts)]
     if similarity:
-        findings += of_similarity(model, read_similarity(*similarity))
+        for name, scores in score_similarity(model, read_similarity(*similarity)).parts.items():
+            about = f"Spearman's correlation with the ratings of {name}"
+            findings.append(_finding(scores, "spearman", about, "pairs"))
     if analogy:
-        findings += of_analogies(model, read_analogies(*analogy))
+        scores = score_analogies(model, read_analogies(*analogy))
+        findings.append(_finding(scores, "3cosadd", "the accuracy on the analogies", "questions"))
     advice = "" if similarity or analogy else _NO_TEST_SETS
     with output_file(target, inputs=inputs, overwrite=overwrite) as stream:
         stream.write(_page(facts, _definitions(findings) + advice).encode())
@@ -300,7 +291,7 @@ def _corpus(model: Record) -> Iterator[tuple[str, Any]]:
     yield "words with a vector", model["words"] + model.get("added_words", 0)
     yield "least count of a word", model["min_count"]
     if model["settings"].get("where"):
-        yield "documents chosen by", Where.parse(model["settings"]["where"]).without_folders()
+        yield "documents chosen by", Where.parse(model["settings"]["where"]).for_sharing()
     if model.get("phrase_count"):
         yield "phrases joined", model["phrase_count"]
     if model.get("duplicates"):

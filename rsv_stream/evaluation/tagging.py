@@ -12,9 +12,13 @@ from rsv_stream.evaluation.measures import Ratio, Scores, standardised, token_co
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.native.blas import one_blas_thread
 
-# Entities as spans, whatever the tagging scheme.
-
 Entity = tuple[int, int, str]  # first token, one past the last, kind
+
+REACH = 2  # words on each side
+
+_HIDDEN = 128  # units of the network
+_CHUNK = 16_384  # windows that are spelled out as vectors at one time
+_TOKENS_SEEN = 600_000  # by default training makes the passes this takes, from 3 to 20
 
 
 def spans(tags: Sequence[str]) -> list[Entity]:
@@ -50,11 +54,6 @@ def span_measures(predicted: Sequence[Sequence[str]], gold: Sequence[Sequence[st
     }
 
 
-# Each token's neighbours within its sentence.
-
-REACH = 2  # words on each side
-
-
 def word_windows(sentences: Sequence[Sentence]) -> tuple[list[str], NDArray[np.int64]]:
     """The distinct words, and a window for each token: word i is i + 1, and 0 lies beyond the sentence."""
     numbers: dict[str, int] = {}
@@ -63,11 +62,6 @@ def word_windows(sentences: Sequence[Sentence]) -> tuple[list[str], NDArray[np.i
         padded += [numbers.setdefault(word, len(numbers) + 1) for word in sentence.words] + [0] * REACH
     windows = np.lib.stride_tricks.sliding_window_view(np.array(padded), 2 * REACH + 1)
     return list(numbers), windows[windows[:, REACH] > 0]
-
-
-_HIDDEN = 128
-_CHUNK = 16_384  # windows that are spelled out as vectors at one time
-_TOKENS_SEEN = 600_000  # by default training makes the passes this takes, from 3 to 20
 
 
 def score_pos(

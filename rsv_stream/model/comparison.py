@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -10,27 +10,20 @@ from scipy.ndimage import median_filter
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.method.finishing import best_rotation, cross_product, to_length
-from rsv_stream.model.files import open_vectors
-from rsv_stream.model.model import Model, stored_model
+from rsv_stream.model.model import Model, open_vectors, stored_model
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.settings import Settings, flag
 from rsv_stream.sparse import Array
 
-# How far each word has moved between two sets of vectors.
-
 _PEERS = 201  # words of about the same frequency
 _ROUNDING = 1e-3  # the distance that float32 leaves between equal vectors
 
-
-class RowSource(Protocol):
-    """An array, or anything else that gives its rows a slice at a time."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: slice, /) -> Array: ...
+_RELIABLE_COUNT = 50
+_FEWEST_WORDS = 1000  # a rotation that is fitted to a few words hides their changes
+_UNCOUNTED_WORDS = 10_000  # the first of a file, which are taken to be frequent enough
 
 
-def aligned_cosines(first: RowSource, second: RowSource, at_once: int = 32_768) -> Array:
+def aligned_cosines(first: "Array | _Rows", second: "Array | _Rows", at_once: int = 32_768) -> Array:
     """The cosine of each pair of rows, once the first directions are rotated onto the second."""
     blocks = [slice(start, start + at_once) for start in range(0, len(first), at_once)]
     first_directions, second_directions = _directions(first, blocks), _directions(second, blocks)
@@ -40,25 +33,20 @@ def aligned_cosines(first: RowSource, second: RowSource, at_once: int = 32_768) 
     return np.asarray(np.clip(np.concatenate(cosines), -1, 1))
 
 
-def _directions(vectors: RowSource, blocks: list[slice]) -> Callable[[slice], Array]:
+def _directions(vectors: "Array | _Rows", blocks: list[slice]) -> Callable[[slice], Array]:
     """Frequent words have one direction in common, which says nothing about any of them."""
     mean = sum(to_length(vectors[rows], 1).sum(axis=0, dtype=np.float64) for rows in blocks) / len(vectors)
     return lambda rows: to_length(to_length(vectors[rows], 1) - mean, 1)
 
 
 def relative_distances(cosines: Array) -> Array:
-    """For words in order of frequency: the distance between the two unit vectors, over their peers' median.
+    """Each word's distance, over the median of words that are as frequent. The words are in that order.
 
     Rare words move by chance alone, and would otherwise fill the top of any ranking.
     """
     distances = np.sqrt(2 - 2 * cosines)
     usual = median_filter(distances, min(_PEERS, len(distances)), mode="mirror")
     return np.asarray(distances / np.maximum(usual, _ROUNDING))
-
-
-_RELIABLE_COUNT = 50
-_FEWEST_WORDS = 1000  # a rotation that is fitted to a few words hides their changes
-_UNCOUNTED_WORDS = 10_000  # the first of a file, which are taken to be frequent enough
 
 
 class Change(NamedTuple):

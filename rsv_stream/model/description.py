@@ -9,7 +9,7 @@ import numpy as np
 from rsv_stream.messages import warn
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.settings.method import GROWTH_RULE
-from rsv_stream.settings.recorded import without_folders
+from rsv_stream.settings.recorded import with_file_names
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredSegment, read_documents
@@ -98,7 +98,7 @@ def describe(location: str | os.PathLike[str]) -> dict[str, Any]:
         **{name: record[name] for name in _OF_VIEWS if record.get(name) is not None},
         **(_documents(model) if root.get("corpus") else {}),
         "transform": record["transform"]["family"],
-        "settings": without_folders(record["settings"] | grown),
+        "settings": with_file_names(record["settings"] | grown),
         **({"grown": f"{', '.join(grown)} are automatic: {GROWTH_RULE}"} if grown else {}),
         "seconds": record["stage_seconds"],
         "holds_text": bool(root.get("corpus")),
@@ -120,4 +120,4 @@ def _documents(model: StoredModel) -> dict[str, Any]:
 
 
 def _fields(ranges: FieldRanges) -> dict[str, Any]:
-    return {name: {"range": str(each), **vars(each)} for name, each in ranges.fields.items()}
+    return {name: each.facts() for name, each in ranges.fields.items()}

@@ -1,16 +1,18 @@
-"""A trained run's vectors, read from the store as they are needed."""
+"""`Model`: a trained run's vectors, read from the store as they are needed, and the ways to open one."""
 
 import dataclasses
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial, reduce
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.errors import RsvError
+from rsv_stream.io import remote
 from rsv_stream.io.remote import redact
 from rsv_stream.markup import text
 from rsv_stream.messages import amount
@@ -18,50 +20,21 @@ from rsv_stream.method.finishing import to_length
 from rsv_stream.model.exports.contents import Contents, CountBlocks
 from rsv_stream.model.stored import StoredModel, open_run
 from rsv_stream.model.vectors import Floats, WordVectors
+from rsv_stream.settings import lists_settings
 from rsv_stream.settings.input import InputKeywords
-from rsv_stream.settings.keywords import lists_settings
 from rsv_stream.sparse import Rows
 from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Run
 
 if TYPE_CHECKING:
-    from rsv_stream.model.documents import Document
-    from rsv_stream.model.sentences import Sentences
+    from rsv_stream.model.documents import Document, Sentences
     from rsv_stream.model.terms import Terms
 
-
-# A first look at a model: words worth asking about, and the card that a notebook shows.
 
 _FUNCTION_WORDS = 200  # about as many of the most frequent words are dull to look up
 _MOST_VALUES = 20_000_000  # a larger model is not read just to be displayed
 
-
-def example_words(words: Sequence[str], count: int) -> list[str]:
-    """Frequent words of some length, past the function words where there are so many."""
-    start = min(len(words) // 2, _FUNCTION_WORDS)
-    spelt = [word for word in words[start : start + 1000] if word.isalpha()]
-    return ([word for word in spelt if len(word) > 4] or spelt or list(words[start : start + count]))[:count]
-
-
-def card(model: "Model", tokens: int) -> str:
-    rows = {
-        "run": redact(model.location),
-        "text": amount(tokens, "tokens"),
-        "preset": model.settings["preset"],
-    }
-    for word in example_words(model.words, 3) if len(model) * model.dim <= _MOST_VALUES else ():
-        rows[f"near {word}"] = ", ".join(other for other, _ in model.most_similar(word, topn=5))
-    left = 'style="text-align:left"'
-    cells = (
-        f"<tr><th {left}>{text(name)}</th><td {left}>{text(value)}</td></tr>" for name, value in rows.items()
-    )
-    return (
-        '<div style="display:inline-block;border:1px solid #8886;border-radius:6px;padding:.6em 1em">'
-        f"<b>{len(model):,} words × {model.dim} dimensions</b><table>{''.join(cells)}</table></div>"
-    )
-
-
-# The contexts that set a word apart, or that two words share.
+_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
 
 
 class Evidence(NamedTuple):
@@ -72,70 +45,14 @@ class Evidence(NamedTuple):
     lifts: tuple[float, ...]  # the count over what chance would give
 
 
-def explain(model: StoredModel, words: list[int], topn: int) -> list[Evidence]:
-    """The selected contexts that all the words have, by their weakest association with any of them.
-
-    Association is p(c|w) log(p(c|w) / p(c)), the context's term in the divergence of the word from the
-    corpus. Counts alone would list function words, and lifts alone accidents.
-    """
-    stored = model.counts()
-    if max(words) >= model.contexts.words:
-        raise RsvError(f"{model.words[max(words)]!r} has no counts: its vector is the one that was given")
-    with model.reading():
-        rows = [stored.row(word) for word in words]
-    totals = model.selection("totals")
-    shared = reduce(np.intersect1d, [row.indices for row in rows], model.selection("selected"))
-    counts = np.array([row.data[np.searchsorted(row.indices, shared)] for row in rows], np.float64)
-    shares = counts / [[max(1, row.data.sum())] for row in rows]
-    lifts = shares * (totals.sum() / totals[shared])
-    best = np.argsort(-(shares * np.log(lifts)).min(axis=0), kind="stable")[: max(0, topn)]
-    return [
-        Evidence(
-            model.contexts.name(int(shared[place]), model.words),
-            tuple((counts[:, place] / stored.unit).tolist()),
-            tuple(lifts[:, place].tolist()),
-        )
-        for place in best
-    ]
-
-
-# A model's phrases, for people to read.
-
-
 class Phrase(NamedTuple):
     word: str  # such as `new_york`
     occurrences: int | None  # as a word of the model; None if that is too few for a vector
     score: float | None  # normalised PMI; None for a phrase of the user's own list
 
 
-def listed_phrases(model: StoredModel) -> list[Phrase]:
-    """The most frequent first."""
-    scores = dict(zip(unpack(model.phrases.words), model.phrases.scores.tolist(), strict=True))
-    counts = zip(model.words, model.frequencies.tolist(), strict=True)
-    known = {word: count for word, count in counts if word in scores}
-    return [
-        Phrase(word, known.get(word), None if math.isnan(scores[word]) else scores[word])
-        for word in known | scores
-    ]
-
-
 class _ReadingKeywords(InputKeywords, total=False):
     tokenizer: str | None
-
-
-def load(location: str | os.PathLike[str]) -> "Model":
-    """Open the model of a run, given as a folder or a URL. No vector is read until it is needed."""
-    return Model(open_run(location))
-
-
-def stored_model(model: "Model") -> StoredModel:
-    """For this package's other modules. As a member of `Model` it would be public."""
-    return model._stored
-
-
-def model_terms(model: "Model") -> "Terms":
-    """For this package's other modules."""
-    return model._terms
 
 
 class Model(WordVectors):
@@ -146,8 +63,7 @@ class Model(WordVectors):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle is a reference to the run, in plain values that every later release understands."""
-        run = self._stored.run
-        return {"location": run.folder.location, "part": self._stored.part, "record": self._stored.record}
+        return {"location": self.location, "part": self._stored.part, "record": self._stored.shareable_record}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "location" in state:
@@ -163,7 +79,7 @@ class Model(WordVectors):
         self.token_rules, self.language = self.settings["token_rules"], self.settings["language"]
 
     def _repr_html_(self) -> str:
-        return card(self, self._stored.record["tokens"])
+        return _card(self, self._stored.record["tokens"])
 
     @property
     def location(self) -> str:
@@ -217,8 +133,8 @@ class Model(WordVectors):
         --------
         >>> vector = model.embed("tsarina", ["The tsarina of the empire was crowned in the city."])
         """
+        from rsv_stream.model.documents import read_sentences
         from rsv_stream.model.embedding import embed  # these load Numba
-        from rsv_stream.model.sentences import read_sentences
 
         segments = read_sentences(self._stored, sentences, dict(settings))
         return embed(self._stored, word, self.find(word), segments).vector
@@ -250,8 +166,12 @@ class Model(WordVectors):
         >>> documents = model.encode(["The king spoke.", "Rain fell all day."])
         >>> scores = documents @ model.encode("a monarch's speech")
         """
-        from rsv_stream.model.documents import checked_texts, document_vectors, text_segments  # loads Numba
-        from rsv_stream.model.sentences import reading_settings
+        from rsv_stream.model.documents import (  # loads Numba
+            checked_texts,
+            document_vectors,
+            reading_settings,
+            text_segments,
+        )
 
         given = {"format": self._stored.plain_format if format == "auto" else format, "tokenizer": tokenizer}
         settings = dataclasses.replace(reading_settings(self.settings, given), fold_numbers=False)
@@ -280,7 +200,7 @@ class Model(WordVectors):
         >>> contexts = [each.context for each in model.explain("king", "queen")]
         """
         words = [word] if other is None else [word, other]
-        return explain(self._stored, [self.index(each) for each in words], topn)
+        return _explain(self._stored, [self.index(each) for each in words], topn)
 
     def to_gensim(self) -> Any:
         keyed = super().to_gensim()
@@ -338,3 +258,102 @@ class Model(WordVectors):
     @cached_property
     def _chunks_read(self) -> dict[int, Floats]:
         return {}
+
+
+def load(location: str | os.PathLike[str]) -> Model:
+    """Open the model of a run, given as a folder or a URL. No vector is read until it is needed."""
+    return Model(open_run(location))
+
+
+def open_vectors(path: str | os.PathLike[str]) -> WordVectors:
+    """A run's model, or a file's vectors. A file's format and compression are told from its content."""
+    name = os.fspath(path)
+    if names_run(name):
+        return load(name)
+    from rsv_stream.model.reading import read_vectors  # a run has no need of the corpus readers' imports
+
+    vectors = read_vectors(name)
+    vectors._file = name
+    return vectors
+
+
+def names_run(name: str) -> bool:
+    """Whether a run is meant, not a file. Where the disk cannot tell, the name's ending does."""
+    name = name.removeprefix("file://")
+    if not remote.is_url(name) and (path := remote.local_path(name)).exists():
+        return path.is_dir()
+    return name != "-" and PurePath(remote.redact(name)).suffix.lower() not in _FILE_SUFFIXES
+
+
+def stored_model(model: Model) -> StoredModel:
+    """Internal access to what the run stores. It is no method, since those of `Model` are public."""
+    return model._stored
+
+
+def model_terms(model: Model) -> "Terms":
+    """Internal access to the table that `encode` sums."""
+    return model._terms
+
+
+def example_words(words: Sequence[str], count: int) -> list[str]:
+    """Frequent words of some length, past the function words where there are so many."""
+    start = min(len(words) // 2, _FUNCTION_WORDS)
+    spelt = [word for word in words[start : start + 1000] if word.isalpha()]
+    return ([word for word in spelt if len(word) > 4] or spelt or list(words[start : start + count]))[:count]
+
+
+def _card(model: Model, tokens: int) -> str:
+    """What a notebook shows of a model."""
+    rows = {
+        "run": redact(model.location),
+        "text": amount(tokens, "tokens"),
+        "preset": model.settings["preset"],
+    }
+    for word in example_words(model.words, 3) if len(model) * model.dim <= _MOST_VALUES else ():
+        rows[f"near {word}"] = ", ".join(other for other, _ in model.most_similar(word, topn=5))
+    left = 'style="text-align:left"'
+    cells = (
+        f"<tr><th {left}>{text(name)}</th><td {left}>{text(value)}</td></tr>" for name, value in rows.items()
+    )
+    return (
+        '<div style="display:inline-block;border:1px solid #8886;border-radius:6px;padding:.6em 1em">'
+        f"<b>{len(model):,} words × {model.dim} dimensions</b><table>{''.join(cells)}</table></div>"
+    )
+
+
+def _explain(model: StoredModel, words: list[int], topn: int) -> list[Evidence]:
+    """The selected contexts that all the words have, by their weakest association with any of them.
+
+    Association is p(c|w) log(p(c|w) / p(c)), the context's term in the divergence of the word from the
+    corpus. Counts alone would list function words, and lifts alone accidents.
+    """
+    stored = model.counts()
+    if max(words) >= model.contexts.words:
+        raise RsvError(f"{model.words[max(words)]!r} has no counts: its vector is the one that was given")
+    with model.reading():
+        rows = [stored.row(word) for word in words]
+    totals = model.selection("totals")
+    shared = reduce(np.intersect1d, [row.indices for row in rows], model.selection("selected"))
+    counts = np.array([row.data[np.searchsorted(row.indices, shared)] for row in rows], np.float64)
+    shares = counts / [[max(1, row.data.sum())] for row in rows]
+    lifts = shares * (totals.sum() / totals[shared])
+    best = np.argsort(-(shares * np.log(lifts)).min(axis=0), kind="stable")[: max(0, topn)]
+    return [
+        Evidence(
+            model.contexts.name(int(shared[place]), model.words),
+            tuple((counts[:, place] / stored.unit).tolist()),
+            tuple(lifts[:, place].tolist()),
+        )
+        for place in best
+    ]
+
+
+def listed_phrases(model: StoredModel) -> list[Phrase]:
+    """The most frequent first."""
+    scores = dict(zip(unpack(model.phrases.words), model.phrases.scores.tolist(), strict=True))
+    counts = zip(model.words, model.frequencies.tolist(), strict=True)
+    known = {word: count for word, count in counts if word in scores}
+    return [
+        Phrase(word, known.get(word), None if math.isnan(scores[word]) else scores[word])
+        for word in known | scores
+    ]

@@ -1,4 +1,4 @@
-"""Joins phrases in tokenised text. Training and queries both do it here."""
+"""Rewrites tokenised text, for training and queries alike: joins phrases, and takes tokens out."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from rsv_stream.native.jit import kernel
 from rsv_stream.sparse import Array
 from rsv_stream.store.phrases import PhraseList
 
-# Takes tokens out of a segment.
+_joiners: WeakKeyDictionary[PhraseList, "Joiner"] = WeakKeyDictionary()  # kept, so that short texts are quick
 
 
 def filtered(segment: Segment, keep: NDArray[np.bool_]) -> Segment:
@@ -84,9 +84,6 @@ class Joiner:
         """What `join` needs to know of the segments that follow one."""
         firsts = (Strings.of(each.types).take(each.tokens[: self.matcher.longest]) for each in segments)
         return self.matcher.numbers(np.concatenate([np.empty(0, np.uint8), *firsts]))
-
-
-_joiners: WeakKeyDictionary[PhraseList, Joiner] = WeakKeyDictionary()  # so that short texts are quick
 
 
 def join_phrases(segments: Iterable[Segment], phrases: PhraseList) -> Iterator[Segment]:

@@ -12,7 +12,7 @@ import numpy as np
 from rsv_stream.errors import RsvError
 from rsv_stream.method import ngrams
 from rsv_stream.method.contexts import Contexts
-from rsv_stream.settings.recorded import completed
+from rsv_stream.settings.recorded import completed, with_file_names
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError, StoredArray
 from rsv_stream.store.corpus import StoredCorpus
@@ -20,14 +20,15 @@ from rsv_stream.store.parts import StoredCounts, unpack
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Record, Run
 
-# Vectors in 8 bits: each row is whole numbers from -127 to 127, times a scale of its own.
-
 _VALUES_AT_ONCE = 1 << 17
+
+# A kind of store of its own, so that older releases and all that needs a whole run refuse it.
+QUANTIZED = "quantized model"
 
 
 @dataclass(frozen=True)
 class Quantized:
-    """Indexed by rows as a float32 matrix is. Only those rows are expanded."""
+    """Vectors in 8 bits: a row is its codes, from -127 to 127, times its scale. Indexing gives float32."""
 
     codes: Array
     scales: Array
@@ -49,10 +50,6 @@ class Quantized:
     def chunks(self, stop: int | None = None) -> Iterator[Array]:
         rows, step = range(len(self))[:stop], max(1, _VALUES_AT_ONCE // self.codes.shape[1])
         return (self[start : min(start + step, rows.stop)] for start in rows[::step])
-
-
-# A kind of store of its own, so that older releases and all that needs a whole run refuse it.
-QUANTIZED = "quantized model"
 
 
 def open_run(location: str | os.PathLike[str]) -> Run:
@@ -108,6 +105,11 @@ class StoredModel:
     @cached_property
     def context_factors(self) -> Array:
         return self.read("context_factors")
+
+    @property
+    def shareable_record(self) -> Record:
+        """The record without the local paths that a run of version 0.3.0 or earlier may hold."""
+        return self.record | {"settings": with_file_names(self.record["settings"]), "problems": []}
 
     def inputs(self) -> list[str]:
         """The names of the files that the run was made from, which no output may replace."""
@@ -205,7 +207,7 @@ class StoredModel:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Tell a model that has been replaced from one that is damaged."""
+        """Reports missing data as "load it again", not as damage, if the run has another model by now."""
         try:
             yield
         except DamageError:

@@ -14,10 +14,14 @@ from rsv_stream.errors import RsvError, require
 from rsv_stream.messages import warn
 from rsv_stream.model.exports.contents import Contents
 
-# What to say about a word that has no vector.
+_SHORTLIST = 500  # words that are compared with an unknown one
+_LONGEST = 100  # characters of each; difflib takes quadratic time
 
-_SHORTLIST = 500
-_LONGEST = 100  # characters; difflib takes quadratic time
+Floats = NDArray[np.float32]
+Term = str | NDArray[Any]  # a word or a vector
+Terms = Term | Iterable[Term | tuple[Term, float]] | None
+
+_VALUES_AT_ONCE = 1 << 19
 
 
 class UnknownWordError(RsvError, KeyError):
@@ -29,7 +33,7 @@ class UnknownWordError(RsvError, KeyError):
 
     @cached_property
     def suggestions(self) -> list[str]:
-        return close_spellings(self._form, self._words)
+        return _close_spellings(self._form, self._words)
 
     def __str__(self) -> str:
         close = ", ".join(map(repr, self.suggestions))
@@ -39,39 +43,10 @@ class UnknownWordError(RsvError, KeyError):
         return type(self), (self.word, self._form, self.suggestions)
 
 
-def close_spellings(word: str, words: Sequence[str], most: int = 3) -> list[str]:
-    """The likest of `words`, earlier ones first among equals. Only a shortlist goes through difflib."""
-    if not words or not 0 < len(word) <= _LONGEST:
-        return []
-    (letters, lengths), (own_letters, own_length) = _outlines(words), _outlines([word])
-    distances = np.bitwise_count(letters ^ own_letters) + np.abs(lengths - own_length)
-    shortlist = np.argsort(np.minimum(distances, 255).astype(np.uint8), kind="stable")[:_SHORTLIST]
-    likeness = {
-        int(row): difflib.SequenceMatcher(None, word.lower(), words[row][:_LONGEST].lower()).ratio()
-        for row in shortlist
-    }
-    best = sorted(likeness, key=lambda row: (-likeness[row], row))[:most]
-    return [words[row] for row in best if likeness[row] >= 0.6]
-
-
-def _outlines(words: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """Each word's set of characters, hashed to 32 bits that ignore ASCII case, and its length."""
-    sizes = np.fromiter(map(len, words), np.int64, len(words)) + 1
-    text = np.frombuffer(("\0".join(words) + "\0").encode("utf-32-le", "surrogatepass"), np.uint32)
-    return np.bitwise_or.reduceat(np.uint32(1) << (text & 31), np.cumsum(sizes) - sizes), sizes
-
-
-Floats = NDArray[np.float32]
-Term = str | NDArray[Any]  # a word or a vector
-Terms = Term | Iterable[Term | tuple[Term, float]] | None
-
-_VALUES_AT_ONCE = 1 << 19
-
-
 class WordVectors:
     """Row i of `vectors` belongs to `words[i]`. Frequent words come first."""
 
-    _scans_left = 16
+    _scans_left = 16  # see `_row`
     _file: str | None = None  # the file that they were read from
     token_rules: int = 1  # for vectors that version 0.2.0 pickled
     language: str | None = None
@@ -284,7 +259,7 @@ class WordVectors:
         if topn < 1:
             return []
         asked = {self.find(term) for term, _ in terms if isinstance(term, str)}
-        best = [row for row in _largest(cosines, topn + len(asked)) if row not in asked]
+        best = [row for row in largest(cosines, topn + len(asked)) if row not in asked]
         return [(self.words[row], float(cosines[row])) for row in best[:topn]]
 
     def to_gensim(self) -> Any:
@@ -422,10 +397,32 @@ def _unit(vector: Floats) -> Floats:
     return vector / (float(np.linalg.norm(vector.astype(np.float64))) or 1.0)
 
 
-def _largest(scores: Floats, count: int) -> list[int]:
+def largest(scores: Floats, count: int) -> list[int]:
     """Where the highest scores are: best first, and the earlier first among equals."""
     # The count-th best of a sample is a floor that few scores pass, which spares partitioning them all.
     sample = scores[:: max(1, int((len(scores) / count) ** 0.5) // 4)]
     floor = np.partition(sample, -count)[-count] if count <= len(sample) else -np.inf
     rows = np.flatnonzero(scores >= floor)
     return list(map(int, rows[np.argsort(-scores[rows], kind="stable")[:count]]))
+
+
+def _close_spellings(word: str, words: Sequence[str], most: int = 3) -> list[str]:
+    """The most similar of `words`, earlier ones first among equals. Only a shortlist goes through difflib."""
+    if not words or not 0 < len(word) <= _LONGEST:
+        return []
+    (letters, lengths), (own_letters, own_length) = _outlines(words), _outlines([word])
+    distances = np.bitwise_count(letters ^ own_letters) + np.abs(lengths - own_length)
+    shortlist = np.argsort(np.minimum(distances, 255).astype(np.uint8), kind="stable")[:_SHORTLIST]
+    likeness = {
+        int(row): difflib.SequenceMatcher(None, word.lower(), words[row][:_LONGEST].lower()).ratio()
+        for row in shortlist
+    }
+    best = sorted(likeness, key=lambda row: (-likeness[row], row))[:most]
+    return [words[row] for row in best if likeness[row] >= 0.6]
+
+
+def _outlines(words: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """Each word's set of characters, hashed to 32 bits that ignore ASCII case, and its length."""
+    sizes = np.fromiter(map(len, words), np.int64, len(words)) + 1
+    text = np.frombuffer(("\0".join(words) + "\0").encode("utf-32-le", "surrogatepass"), np.uint32)
+    return np.bitwise_or.reduceat(np.uint32(1) << (text & 31), np.cumsum(sizes) - sizes), sizes

@@ -10,13 +10,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rsv_stream.api.train import job_with_text
 from rsv_stream.method.contexts import SYNTACTIC_KINDS
 from rsv_stream.run.build import STAGES, plan_parts
 from rsv_stream.run.repair import mending, verify
+from rsv_stream.run.text import job_with_text
 from rsv_stream.runtime.stage import Job, Parts
-from rsv_stream.settings import Settings
-from rsv_stream.settings.keywords import PUBLIC_GROUPS, Keywords, lists_settings
+from rsv_stream.settings import PUBLIC_GROUPS, Keywords, Settings, lists_settings
 from rsv_stream.stages.count import refuse_unparsed
 from rsv_stream.stages.select import Selection
 from rsv_stream.stages.views import check_view
@@ -44,6 +43,8 @@ def compare_contexts(
 ) -> list[ContextEntropy]:
     """Measure how uncertain each kind of context and each window size leaves the word. No vectors are made.
 
+    Unless a preset is named, `subsample`, `select` and `contexts` have the defaults of the preset `paper`.
+
     Parameters
     ----------
     corpus : path, list of paths, iterable, Dask bag or None
@@ -70,6 +71,14 @@ def compare_contexts(
     # Settings refuses a bad one, before any text is read.
     kinds = list(dict.fromkeys(Settings(context=kind).context for kind in kinds))
     windows = sorted({Settings.of({"window": window}).window for window in windows or _WINDOWS})
+    if "preset" not in settings:  # count as the paper did: the default preset's subsampling breaks trees
+        paper = Settings()
+        settings = {
+            "subsample": paper.subsample,
+            "select": paper.select,
+            "contexts": paper.contexts,
+            **settings,
+        }
     temporary = tempfile.TemporaryDirectory(prefix="rsv-contexts-") if run is None else nullcontext(run)
     with temporary as location, text_and_vocabulary(corpus, location, settings) as parts:
         job, text = parts.job, parts.corpus
@@ -91,11 +100,8 @@ def text_and_vocabulary(
 ) -> Iterator[Parts]:
     """The parts of a job that is ready to count. `corpus` is as for `train`."""
     # No vectors are made, so their length sets no limit.
-    with job_with_text(corpus, run, {**settings, "dim": 1, "start_from": None}, remember=False) as (
-        job,
-        text,
-        wordlist,
-    ):
+    settings = {**settings, "dim": 1, "start_from": None}
+    with job_with_text(corpus, run, settings, remember=False) as (job, text, wordlist):
         if job.settings.verify:
             verify(job, text, job.run.parts())
         parts = mending(job, text, partial(plan_parts, job, text, wordlist))

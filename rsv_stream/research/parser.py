@@ -1,4 +1,9 @@
-"""Trains the parser from a model's vectors and scores its trees."""
+"""The dependency parser of Chen and Manning (2014), trained from a model's vectors and scored on its trees.
+
+Its classifier embeds 18 words, 18 tags and 12 labels, and has a cube layer and a softmax over actions. More
+than half of the slots are empty in a typical state. Their embedding is zero, so the first layer multiplies,
+for each slot, only the states that fill it, which halves the work.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,15 +22,26 @@ from rsv_stream.native.jit import inline_kernel, kernel
 from rsv_stream.research import transitions
 from rsv_stream.research.transitions import SLOTS, UNATTACHED_SLOTS, Ints, States
 
-# The classifier: embeddings of 18 words, 18 tags and 12 labels, a cube layer, and a softmax over actions.
-#
-# More than half of the slots are empty in a typical state. Their embedding is zero, so the first layer is a
-# product for each slot over just the states that fill it, which halves the work.
-
 Floats = NDArray[np.float32]
 
 EMBEDDING_SCALE = 0.1  # the paper's best standard deviation for this network
 _SYMBOL_DIM = 24  # of a tag's and of a label's embedding
+
+UNKNOWN, ROOT = 0, 1  # among both words and tags
+
+_MEAN_RATE, _SQUARE_RATE, _EPSILON = np.float32(0.1), np.float32(0.01), np.float32(1e-8)
+
+# Chosen on the development set of UD English EWT.
+_EPOCHS = 6
+_BATCH = 256
+_RATE = 0.005
+_WORD_RATE = 0.1
+_DECAY = 0.1
+_DROPOUT = 0.15
+_WORD_DROPOUT = 0.25  # a word seen n times is hidden with probability 0.25 / (0.25 + n)
+_WARM_UP = 0.02  # the share of training in which the rate rises; then it falls to zero
+
+_SENTENCES_AT_ONCE = 2048
 
 
 class Weights(NamedTuple):
@@ -152,12 +168,9 @@ def _add_to_embeddings(
             _add(labels[symbols[node, 2]], values[i, label_at:])
 
 
-# Numbers for words, tags and labels, and the word embeddings that training starts from.
-
-UNKNOWN, ROOT = 0, 1  # among both words and tags
-
-
 class Lexicon:
+    """Numbers for words, tags and labels, and the word embeddings that training starts from."""
+
     def __init__(self, model: WordVectors, train: Sequence[Sentence], others: Sequence[Sentence]) -> None:
         """Words of `others`, the sentences to be parsed, keep their vectors even if training never sees them.
 
@@ -205,12 +218,9 @@ class Lexicon:
         return np.array(heads, np.int32), np.array(labels, np.int32)
 
 
-# Adam (Kingma and Ba, 2015) with decoupled weight decay, which moves only the words that a batch used.
-
-_MEAN_RATE, _SQUARE_RATE, _EPSILON = np.float32(0.1), np.float32(0.01), np.float32(1e-8)
-
-
 class Adam:
+    """Adam (Kingma and Ba, 2015) with decoupled weight decay. It moves only the words that a batch used."""
+
     def __init__(self, weights: Weights, word_rate: float, decay: float) -> None:
         """`word_rate` is the words' share of the learning rate; `decay` shrinks the two layers' matrices."""
         self.weights, self.gradient = weights, weights.zeros()
@@ -253,19 +263,6 @@ def _update_rows(
         if not done[row]:
             done[row] = True
             _update(values[row], gradient[row], means[row], squares[row], size, np.float32(1))
-
-
-# Chosen on the development set of UD English EWT.
-_EPOCHS = 6
-_BATCH = 256
-_RATE = 0.005
-_WORD_RATE = 0.1
-_DECAY = 0.1
-_DROPOUT = 0.15
-_WORD_DROPOUT = 0.25  # a word seen n times is hidden with probability 0.25 / (0.25 + n)
-_WARM_UP = 0.02  # the share of training in which the rate rises; then it falls to zero
-
-_SENTENCES_AT_ONCE = 2048
 
 
 def score_parsing(

@@ -1,4 +1,4 @@
-"""`update --align`: the new model, rotated onto the one before."""
+"""`update --align`: rotates the new model onto the old, so that what was built on that keeps working."""
 
 import operator
 from dataclasses import dataclass
@@ -18,8 +18,6 @@ from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.run import Record, Run, part_name
-
-# Rotates a model onto an earlier one, so that what was built on the earlier vectors keeps working.
 
 _COPIES = 6  # of a task's rows, counted in float32
 
@@ -65,7 +63,7 @@ class _Aligner:
     part: str
 
     def cross(self, span: RowRange) -> Array:
-        """Over those of these words that the old model has too. Its vectors are read a chunk at a time."""
+        """The cross product of the new and old vectors, over the words of this span that both models have."""
         _, start, stop = span
         old_words, new_words = (Strings.of(self.run.read(f"{part}/words")) for part in (self.old, self.new))
         rows = Index(old_words).find(new_words)[start:stop]
@@ -120,11 +118,11 @@ def aligned_model(job: Job, old: str, new: str) -> str:
     part = aligned_part(old, new)
     record: Record = job.run.need(new) | {"aligned": True}
 
-    def make() -> Record:  # the record must be complete at once: a model under repair is already published
+    def make() -> Record:  # returns the whole record, since a model under repair is already published
         try:
             align(job, old, new, part)
         except DamageError as damage:
-            if damage.key.startswith(old):  # or mending would clear it away, and no stage makes it again
+            if damage.key.startswith(old):  # a repair would remove the old model for good
                 raise unsound_target(job.run, damage) from None
             raise
         return record

@@ -20,6 +20,7 @@ from rsv_stream.io.urls import is_by_address
 from rsv_stream.messages import amount
 from rsv_stream.run import state
 from rsv_stream.run.build import STAGES, all_steps, check_min_memory, least_worker_limit
+from rsv_stream.run.inherited import inherited_settings
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.executor import ThreadTasks
 from rsv_stream.runtime.memory import Sizes, as_budget
@@ -85,7 +86,8 @@ class Estimate:
 
 def estimate(corpus: Sequence[str] | None, run: str | os.PathLike[str], given: Mapping[str, Any]) -> Estimate:
     """Assumes that no finished work is reused, except the run's text where no corpus is given."""
-    settings = Settings.of(given)
+    remembered = inherited_settings(Run(run), given).settings.group("input", "tokens", "method")
+    settings = Settings.of({**given, **remembered})
     check_view(settings)
     tasks = ThreadTasks(settings.workers or CPU_COUNT, settings.memory or memory.default_budget(), settings)
     if settings.scheduler == "processes":

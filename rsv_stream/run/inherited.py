@@ -16,7 +16,7 @@ from rsv_stream.run import state
 from rsv_stream.runtime.stage import Job
 from rsv_stream.settings import FIELDS, PRESETS, Settings, flag, names_in
 from rsv_stream.settings.method import MethodSettings
-from rsv_stream.settings.recorded import completed, without_folders
+from rsv_stream.settings.recorded import completed, with_file_names
 from rsv_stream.stages.phrases import read_phrase_file
 from rsv_stream.stages.read import skips_trees
 from rsv_stream.stages.start import Given
@@ -26,9 +26,9 @@ from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Record, Run
 
-# What naming a preset resets. The choice of words, the given vectors and the seed are no part of a method.
+# Naming a preset resets the method, but not the choice of words, the given vectors' settings or the seed.
 _METHOD = {field.name for field in fields(MethodSettings)} - {
-    *("min_count", "max_words", "vocabulary", "start_from", "keep_given_words", "seed")
+    *("min_count", "max_words", "vocabulary", "start_from", "halfway", "keep_given_words", "seed")
 }
 # Settings whose flag takes `none`, to undo a value that the run remembers.
 _OPTIONAL = ("vocabulary", "max_words", "start_from", "fields", "templates", "tokenizer", "language")
@@ -51,7 +51,7 @@ class InheritedSettings:
         phrases = read_phrase_file(settings) if "phrases" in self.given else self._held("phrases")
         job = self._with_vectors(replace(job, phrases=phrases))
         lists = {"vocabulary": settings.vocabulary, "phrases": settings.phrases}
-        job = job.with_settings(**without_folders(lists))
+        job = job.with_settings(**with_file_names(lists))
         if record.get("skips_trees") and "on_error" not in self.given and settings.context in SYNTACTIC_KINDS:
             job = job.with_settings(on_error="skip")  # for stored sentences only: new files are read strictly
         wordlist = store_wordlist(job.run, words) if words else None
@@ -70,7 +70,7 @@ class InheritedSettings:
         return job, wordlist
 
     def for_reading(self, inputs: Inputs, held: StoredCorpus | None) -> "InheritedSettings":
-        """These settings, as they suit the new text. A run never makes a job import code by itself."""
+        """Drops a --format that does not suit the new text. Code that the run names must be named again."""
         for name, value in (("tokenizer", self.settings.tokenizer), ("format", self.settings.format)):
             if value and ":" in value and name not in self.given:
                 raise RsvError(
@@ -118,16 +118,16 @@ class InheritedSettings:
                 f"give --dim {record['dim']}, not {job.settings.dim}"
             )
         # An inherited name stays as it is, since it is part of a fingerprint.
-        named = {} if inherits else without_folders({"start_from": given.name})
+        named = {} if inherits else with_file_names({"start_from": given.name})
         return replace(job.with_settings(**named, dim=record["dim"], scale=record["scale"]), given=given.part)
 
     def _inherited_flags(self) -> str:
         """The flags that a new run would need, besides those given, to get these settings."""
         usual = Settings.of({"preset": self.settings.preset})
-        derived = ("dim", "scale") if self.settings.start_from else ()
+        idle = ("dim", "scale") if self.settings.start_from else ("halfway",)
         words: list[str] = []
-        for name, value in without_folders(self.settings.group("method", "input", "tokens")).items():
-            if name in (*self.given, *derived) or (value == getattr(usual, name) and name != "preset"):
+        for name, value in with_file_names(self.settings.group("method", "input", "tokens")).items():
+            if name in (*self.given, *idle) or (value == getattr(usual, name) and name != "preset"):
                 continue
             if isinstance(value, bool):
                 words.append(flag(name if value else f"no_{name}"))
@@ -147,7 +147,7 @@ def named_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 def inherited_settings(
     run: Run, given: Mapping[str, Any], text: StoredCorpus | None = None, joined: Sequence[Run] = ()
 ) -> InheritedSettings:
-    """The one way in which train, update and merge come by their settings.
+    """The settings of a train, update or merge: those given, over those that the run remembers.
 
     `text` is the stored text that the job goes on with, if any: it fixes the token settings.
     `joined` are other runs whose text the job counts too.
@@ -187,18 +187,18 @@ def _format_suits(settings: Settings, inputs: Inputs, held: StoredCorpus | None)
 
 
 def _remembered_values(run: Run, record: Record) -> dict[str, Any]:
-    """Every setting of the method is there, so that none comes from today's presets."""
+    """Has a value for every setting of the method, so that a changed preset cannot change an old run."""
     recorded = record.get("settings", {})
     if "format" not in recorded:  # up to 0.3.0, only the text recorded how it was read
         held = state.listed_corpus(run)
         recorded = recorded | (held.texts[-1].settings | {"fields": held.fields or None} if held else {})
-    # Leave to skip faults is given to one command, as is --overwrite.
+    # --on-error, like --overwrite, holds for one command only.
     reading = {
         name: value
         for name, value in completed(recorded, "input").items()
         if value != FIELDS[name].default and name != "on_error"
     }
-    if isinstance(reading.get("templates"), str):  # a run's own record never makes a job open a file
+    if isinstance(reading.get("templates"), str):  # a run may be untrusted, so a path in it is not opened
         del reading["templates"]
     if not record:
         return reading
@@ -214,7 +214,9 @@ def _reset(remembered: dict[str, Any], given: Mapping[str, Any]) -> set[str]:
     if given.get("transform", remembered.get("transform")) != remembered.get("transform"):
         names |= {"theta", "pmi_scale"} if remembered.get("pmi_scale") == "auto" else {"theta"}
     if remembered.get("start_from") and given.get("start_from", True) is None:
-        names |= {"keep_given_words", "scale"}
+        names |= {"halfway", "keep_given_words", "scale"}
+    if given.get("start_from") and not remembered.get("start_from"):
+        names.add("halfway")  # a run of version 0.3.0 has the old default, though it never used it
     return names
 
 

@@ -1,4 +1,4 @@
-"""Starts a job, refusing what can be refused before any work, and takes it back if it fails."""
+"""Opens a job on a run, publishes its model at the end, and undoes its changes if it fails."""
 
 import os
 import threading
@@ -27,53 +27,11 @@ from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.locks import writing
 from rsv_stream.store.run import Run, part_name
 
-# Makes sure that a cluster's workers see the same run and corpus as the job does.
-
 _SOURCES_PROBED = 20
 _WAY_OUT = (
     "put it on a disk that all workers share, under the same path, or in an object store for which they "
     "have keys"
 )
-
-
-@contextmanager
-def seen_by_workers(tasks: Tasks, run: Run, sources: Sequence[Source]) -> Iterator[None]:
-    """A mark tells this run from another folder of the same name. It stays for workers that join later."""
-    files = [source for source in sources if not (source.once or remote.is_url(source.url))]
-    probed = files[:: max(1, len(files) // _SOURCES_PROBED)] + files[-1:]
-    hosts = {source.name.split("/")[2]: source for source in reversed(sources) if remote.is_url(source.url)}
-    probed += list(hosts.values())[-_SOURCES_PROBED:]  # one file of each, since every worker asks
-    mark = part_name("probe", uuid.uuid4().hex)
-    run.write(mark, {})
-    try:
-        tasks.admit(partial(_objection, run, mark, probed))
-    except RsvError:
-        with suppress(RsvError):
-            run.remove(mark)
-        raise
-    yield
-    run.remove(mark)  # after a failure, which may be the store's, it is left to the next sweep
-
-
-def _objection(run: Run, mark: str, sources: Sequence[Source]) -> str | None:
-    try:
-        if run.record(mark) is None:
-            return f"cannot see the run {run.name}: {_WAY_OUT}"
-        run.write(mark, {})
-    except RsvError as error:
-        return f"cannot see the run {run.name}: {_WAY_OUT} ({error})"
-    unseen = next((source for source in sources if not _visible(source)), None)
-    return f"cannot see the corpus file {unseen.name}: {_WAY_OUT}" if unseen else None
-
-
-def _visible(source: Source) -> bool:
-    try:
-        if remote.is_url(source.url):
-            return bool(urls.list_files(source.url, source.access))
-        # A file that this process may not read is a bad file, which --on-error decides about.
-        return Path(source.url).stat().st_size == source.size
-    except (RsvError, OSError):
-        return False
 
 
 @contextmanager
@@ -86,7 +44,7 @@ def open_job(
         )
     check_view(settings)
     run = Run(location, settings.limits)
-    run.exists()
+    run.exists()  # raises if the folder holds something else
     with with_notebook_bar(settings) as settings, executor(settings, least_worker_limit(settings)) as tasks:
         check_min_memory(tasks, settings)
         local = isinstance(tasks, ThreadTasks)
@@ -102,9 +60,6 @@ def open_job(
                 with suppress(RsvError), remote.retrying_until(at_once):
                     state.take_back(job, before)
                 raise
-
-
-# The end that training, updating and merging share: build the model, check it, and publish it.
 
 
 def finish(
@@ -152,3 +107,48 @@ def _summarise(job: Job, record: dict[str, Any]) -> None:
         job.say(f"and {added:,} more words that the corpus lacks, with the vectors that were given")
     if record["skipped"]:
         warn(f"skipped {record['skipped']:,} bad records or files, such as: {record['problems'][0]}")
+
+
+@contextmanager
+def seen_by_workers(tasks: Tasks, run: Run, sources: Sequence[Source]) -> Iterator[None]:
+    """Raises if a cluster's worker cannot see the run or the corpus.
+
+    Workers look for a marker in the run, since another folder may have its name. The marker stays until the
+    job ends, for workers that join later.
+    """
+    files = [source for source in sources if not (source.once or remote.is_url(source.url))]
+    probed = files[:: max(1, len(files) // _SOURCES_PROBED)] + files[-1:]
+    hosts = {source.name.split("/")[2]: source for source in reversed(sources) if remote.is_url(source.url)}
+    probed += list(hosts.values())[-_SOURCES_PROBED:]  # one file of each, since every worker asks
+    mark = part_name("probe", uuid.uuid4().hex)
+    run.write(mark, {})
+    try:
+        tasks.admit(partial(_objection, run, mark, probed))
+    except RsvError:
+        with suppress(RsvError):
+            run.remove(mark)
+        raise
+    yield
+    run.remove(mark)  # after a failure, which may be the store's, it is left to the next sweep
+
+
+def _objection(run: Run, mark: str, sources: Sequence[Source]) -> str | None:
+    """Runs on a worker. Says what it cannot see, if anything."""
+    try:
+        if run.record(mark) is None:
+            return f"cannot see the run {run.name}: {_WAY_OUT}"
+        run.write(mark, {})
+    except RsvError as error:
+        return f"cannot see the run {run.name}: {_WAY_OUT} ({error})"
+    unseen = next((source for source in sources if not _visible(source)), None)
+    return f"cannot see the corpus file {unseen.name}: {_WAY_OUT}" if unseen else None
+
+
+def _visible(source: Source) -> bool:
+    try:
+        if remote.is_url(source.url):
+            return bool(urls.list_files(source.url, source.access))
+        # A file that this process may not read is a bad file, which --on-error decides about.
+        return Path(source.url).stat().st_size == source.size
+    except (RsvError, OSError):
+        return False

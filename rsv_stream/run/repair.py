@@ -1,4 +1,4 @@
-"""Damage is mended by marking what held it as unfinished, and going through the stages again."""
+"""Finds damage in a run, and mends it by marking the damaged parts unfinished and redoing them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ def mending(job: Job, corpus: StoredCorpus, work: Callable[[], Result]) -> Resul
             if damage.key in met or damage.run != job.run.name or damage.key.startswith(_GIVEN):
                 raise
             met.add(damage.key)
-            # The whole part is looked at, or each further fault in it would start its stage over.
+            # Check the whole part now, so that its stage is redone once and not for each fault.
             _clear(job, corpus, [damage, *find_damage(job, corpus, [_place(damage)[0]])])
 
 
@@ -140,7 +140,7 @@ def _clear(job: Job, corpus: StoredCorpus, found: Sequence[DamageError]) -> None
 
 
 def _read_again(job: Job, corpus: StoredCorpus, text: StoredText, found: Sequence[DamageError]) -> None:
-    """Only from files that this command names, with its settings: a run never opens or imports by itself."""
+    """Reads damaged text again, but only from files that this command names: the run may be untrusted."""
     names = [source.name for source in text.sources]
     given = {source.name: source for source in job.sources}
     sources = [given[name] for name in names if name in given]
@@ -178,7 +178,7 @@ def _digests(text: StoredText) -> list[str]:
 
 
 def _join_again(job: Job, text: StoredText, sources: list[Source], ways: Sequence[Settings]) -> bool:
-    """A joined text is not named by its files, so their tokens must show that they are the same."""
+    """Rebuilds a text that was joined from small files, if they still give the same tokens."""
     for way in ways:
         (again,) = read_bundles(replace(job, settings=way), [bundle(sources, way)])
         if _digests(again) == _digests(text):

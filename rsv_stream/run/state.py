@@ -6,10 +6,9 @@ model. A job that is killed leaves these for the next to finish, and one that fa
 
 import time
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from rsv_stream.errors import RsvError
-from rsv_stream.messages import listing, warn
+from rsv_stream.messages import listing, warn, without_folders
 from rsv_stream.run.build import parts_kept
 from rsv_stream.runtime.stage import Job, Keep
 from rsv_stream.store.arrays import DamageError
@@ -19,7 +18,7 @@ from rsv_stream.store.run import Record, Run
 
 
 class LostListError(RsvError):
-    """What text the run holds is unknown, until the same corpus gives the same list again."""
+    """The list of the run's text is damaged. Training on the same corpus writes it again."""
 
 
 def model_record(run: Run) -> Record:
@@ -31,8 +30,8 @@ def model_record(run: Run) -> Record:
 def remembered(run: Run, mending: bool = False, reads_anew: bool = False) -> Record:
     """The settings and lists of the run's unfinished job, or else of its model.
 
-    The root repeats the model's, so that they outlive damage to it. `mending` is about the model that is
-    there. A first job that failed binds only a job that goes on with its text.
+    The root has a copy of the model's, in case that is damaged. With `mending`, the model's win while the
+    text is its own. With `reads_anew`, those of a first job that failed are ignored.
     """
     root = run.root()
     pending = root.get("pending") or {}
@@ -120,7 +119,7 @@ def take_back(job: Job, before: Record) -> None:
         return
     run.publish(corpus=before.get("corpus"), pending=before.get("pending"))
     if root.get("corpus") not in (None, before.get("corpus"), model_record(run).get("corpus")):
-        run.remove(root["corpus"])  # or a lost root might be made anew from it
+        run.remove(root["corpus"])  # so that `restore_root` cannot pick it
 
 
 def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
@@ -141,10 +140,9 @@ def publish_model(job: Job, corpus: StoredCorpus, model: str) -> None:
 
 
 def _without_folder(problem: str, corpus: StoredCorpus) -> str:
-    """A model's record is shared with it, in reports and pickles."""
+    """Leaves only file names in a message, since the model's record goes into reports and pickles."""
     for name in (source.name for source in corpus.sources if source.name in problem):
-        if (path := PurePath(name)).is_absolute():
-            problem = problem.replace(name, path.name)
+        problem = problem.replace(name, without_folders(name))
     return problem
 
 
@@ -158,10 +156,8 @@ def sweep(run: Run, corpus: StoredCorpus) -> None:
     run.sweep([model, previous, *corpus.parts, *lists, *kept])
 
 
-# Makes a lost root anew, from the run's finished parts.
-
-
 def restore_root(run: Run, force: bool) -> None:
+    """If the root is missing or damaged, write it again from the run's finished parts."""
     try:
         run.exists()
     except DamageError as damage:

@@ -2,11 +2,12 @@
 
 import codecs
 import dataclasses
+import difflib
 import math
 import numbers
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from rsv_stream.errors import RsvError
@@ -92,6 +93,12 @@ def setting(default: Any, parse: Parser | tuple[str, ...], value: str, about: st
     """
     metadata = {"parse": parse, "value": value, "about": about, "before": default, **more}
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str], complaint: str) -> None:
+    for name in set(given).difference(known):
+        close = difflib.get_close_matches(name, known, 1)
+        raise RsvError(f"{complaint} {name!r}" + (f": did you mean {close[0]}?" if close else ""))
 
 
 def flag(name: str) -> str:

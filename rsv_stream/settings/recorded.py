@@ -1,9 +1,9 @@
 """Settings as a run records them. A record may be older than some of today's settings."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
+from rsv_stream.messages import last_part
 from rsv_stream.settings import FIELDS, names_in
 
 # The settings of version 0.2.0, which hashed their values whatever they were. This list never changes.
@@ -20,10 +20,10 @@ def completed(recorded: Mapping[str, Any], *groups: str) -> dict[str, Any]:
     Other names are dropped, so that a run cannot slip a reader or a scheduler into a job.
     """
     values = {name: recorded.get(name, FIELDS[name].metadata["before"]) for name in names_in(*groups)}
-    return without_folders({name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+    return with_file_names({name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
 
 
-def without_folders(values: Mapping[str, Any]) -> dict[str, Any]:
+def with_file_names(values: Mapping[str, Any]) -> dict[str, Any]:
     """Runs and reports are shared, so a setting that names a file keeps only the file's own name."""
     return {
         name: _file_name(value) if name in ("vocabulary", "phrases", "start_from") and value else value
@@ -33,12 +33,12 @@ def without_folders(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _file_name(path: str) -> str:
     place = path.partition("?")[0] if "://" in path else path  # a query may hold a token
-    name = re.split(r"[/\\]", place.rstrip("/\\"))[-1]
+    name = last_part(place)
     return f"./{name}" if name != path and name in ("auto", "none", "") else name
 
 
 def fingerprinted(values: Mapping[str, Any]) -> dict[str, Any]:
-    """What a fingerprint holds of these settings. A later one counts only where it changes the result."""
+    """The settings that go into a part's name. One newer than 0.2.0 does only if it changes the result."""
     return {
         name: value
         for name, value in values.items()

@@ -1,4 +1,7 @@
-"""text → a list of phrases, found or given. It stays with the model, whose queries need it."""
+"""text → a list of phrases, given or found → the same text with each phrase as one token.
+
+The list stays with the model, whose queries need it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -52,6 +55,16 @@ from rsv_stream.store.run import Record, Run, part_name
 
 _MOST_TOKENS = 30
 
+_LEAST_COUNT = 5  # rarer pairs get the highest scores by chance
+_SCORING = "scoring phrases"
+_FOUND = ("keys", "counts", "scores")
+
+_SECONDS_PER_TOKEN, _SCRATCH_PER_TOKEN = 60e-9, 3
+
+_BYTES_PER_PHRASE = 500
+
+Edge = tuple[list[int], list[int]]  # see `_edge`
+
 
 def read_phrase_file(settings: Settings) -> list[str]:
     """The first column of each line, with single spaces. Nothing if the settings name no file."""
@@ -102,11 +115,7 @@ def _as_prose(lines: Sequence[str], settings: Settings) -> list[list[str]]:
     return [[types[token] for token in part.tolist() if token != BOUNDARY] for part in parts]
 
 
-# text → the phrases that its counts point to: `--phrases auto`.
-
-_LEAST_COUNT = 5  # rarer pairs get the highest scores by chance
-_SCORING = "scoring phrases"
-_FOUND = ("keys", "counts", "scores")
+# Finding phrases by their counts: `--phrases auto`.
 
 
 def find_phrases(job: Job, part: str, corpus: StoredCorpus) -> int:
@@ -265,9 +274,6 @@ def finding_steps(settings: Settings, sizes: Sizes) -> list[Planned]:
     return [(counting, sizes.blocks), (views.merging_step(_SCORING, settings.limits), sizes.blocks)]
 
 
-_SECONDS_PER_TOKEN, _SCRATCH_PER_TOKEN = 60e-9, 3
-
-
 def _list(job: Job, part: str, parts: Parts) -> Record:
     if job.settings.phrases == "auto":
         return {"count": find_phrases(job, part, counted_text(parts, "joined"))}
@@ -308,11 +314,7 @@ PHRASES = Stage(
 )
 
 
-# text → the same text with each phrase as one token.
-
-_BYTES_PER_PHRASE = 500
-
-Edge = tuple[list[int], list[int]]  # see `_edge`
+# Joining them.
 
 
 def _join(job: Job, part: str, parts: Parts) -> Record:
@@ -336,10 +338,11 @@ def _join(job: Job, part: str, parts: Parts) -> Record:
 
 
 def _edge(run: Run, phrases: str, text: CountInput) -> Edge:
-    """For a segment whose last sentence goes on: the matcher's numbers of the following tokens, and how many
-    of those its last phrase takes, for each number of its own first tokens that an earlier phrase may take.
+    """Works out how a phrase may cross the end of a segment whose last sentence goes on.
 
-    Nearly always the segment's end settles that, however it began. A long run of `bora bora` does not.
+    Returns the matcher's numbers of the following tokens, and how many of those the segment's last phrase
+    takes. The second is a list, indexed by how many of the segment's own first tokens an earlier phrase took.
+    That rarely matters, so only the segment's end is read, unless it is a long run such as `bora bora`.
     """
     matcher, (own,) = Matcher(run.read(f"{phrases}/parts")), text.own
     following = np.concatenate([_numbers(run, matcher, each) for each in text.after])[: matcher.longest]

@@ -12,7 +12,7 @@ import numpy as np
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.io.sources import find_sources
-from rsv_stream.model.files import names_run
+from rsv_stream.model.model import names_run
 from rsv_stream.model.reading import read_vector_pieces
 from rsv_stream.model.stored import StoredModel, open_run
 from rsv_stream.runtime import memory

@@ -1,4 +1,8 @@
-"""Which text a stage reads, given the view settings of its job."""
+"""What the view stages (--where, --dedupe and --phrases) share.
+
+This tells which text a later stage reads, rewrites stored text segment by segment, and merges the sorted
+tables that these stages keep in the store.
+"""
 
 from bisect import bisect_left
 from collections import Counter
@@ -34,6 +38,13 @@ from rsv_stream.store.corpus import (
 from rsv_stream.store.parts import VIEWS
 from rsv_stream.store.run import Record, Run, part_name
 from rsv_stream.store.where import Where
+
+Extra = TypeVar("Extra")
+
+_BYTES_PER_TOKEN, _SECONDS_PER_TOKEN = 2.6, 12e-9
+
+KEYS = 1 << 32
+_BYTES_PER_ROW = 80  # as it is read, joined, ordered and combined
 
 
 def check_view(settings: Settings) -> None:
@@ -79,15 +90,11 @@ def counted_content(parts: Parts, before: str | None = None) -> str:
 
 
 def compares_trees(settings: Settings) -> bool:
-    """Whether a duplicate must have the same tree. Or else the counts would depend on which comes first."""
+    """Whether a duplicate must also have the same tree, so that counts do not depend on which is kept."""
     return settings.context in SYNTACTIC_KINDS
 
 
-# What the view stages share: each turns every stored segment into another, and lists the results.
-
-Extra = TypeVar("Extra")
-
-_BYTES_PER_TOKEN, _SECONDS_PER_TOKEN = 2.6, 12e-9
+# Rewriting: a view turns every stored segment into another, and lists the results.
 
 
 @dataclass(frozen=True)
@@ -118,7 +125,7 @@ class Rewritten(NamedTuple):
 
 
 def text_segments(corpus: StoredCorpus) -> list[TextSegment]:
-    """Of a large source only the first segment is named, or the tasks would grow with their number."""
+    """A large source's record is cut down to its first segment, so that each task stays small."""
     found = []
     for text in corpus.texts:
         brief = text if len(text.sources) > 1 else replace(text, segments=text.segments[:1])
@@ -234,9 +241,6 @@ def _new_text(part: str, old: StoredText, records: Sequence[Record]) -> StoredTe
 
 
 # Sorted tables in the store, and the tree that merges them. Ranges count the top half of a row's key.
-
-KEYS = 1 << 32
-_BYTES_PER_ROW = 80  # as it is read, joined, ordered and combined
 
 
 def rows_at_once(limits: Limits) -> int:

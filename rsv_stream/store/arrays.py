@@ -1,4 +1,8 @@
-"""Zarr arrays that check what they read: a missing or damaged chunk is an error, never zeros."""
+"""Zarr arrays that check what they read: a missing or damaged chunk is an error, never zeros.
+
+A chunk is compressed with Blosc if it holds integers, and ends in a CRC32C. The codecs are called directly,
+since Zarr's own pipeline spends more time in Python than they take, and tasks would wait for each other.
+"""
 
 import contextvars
 import functools
@@ -20,18 +24,19 @@ from rsv_stream.errors import RsvError
 from rsv_stream.sparse import Array
 from rsv_stream.store.folders import Folder, LocalFolder
 
-# One chunk's bytes, by Zarr's codecs: Blosc for integers, then a CRC32C.
-#
-# The codecs are called directly. Zarr's own pipeline spends more time in Python than they take, and that
-# would
-# make the tasks of a process wait for each other.
-
 BLOSC = {"cname": "lz4", "clevel": 1}
 
 _CHECKSUM = struct.Struct("<I")
 _BLOSC_SIZES = struct.Struct("<4xI4xI")  # in its header: the bytes before and after compression
 _blosc = numcodecs.blosc.Blosc(**BLOSC, shuffle=numcodecs.blosc.SHUFFLE)
 numcodecs.blosc.use_threads = False  # as Zarr sets it: Blosc's own threads share one lock
+
+_PLAIN, _COMPRESSED = ["bytes", "crc32c"], ["bytes", "blosc", "crc32c"]
+_PARSED_KEPT = 512  # neighbouring merges open the same arrays
+_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+
+_METADATA = "zarr.json"
+_REMOTE_REQUESTS = 4  # of one array at once
 
 
 def encode(values: Array, compressed: bool) -> bytes:
@@ -47,7 +52,7 @@ def decode(content: bytes, compressed: bool, out: Array) -> None:
         raise ValueError("fails its checksum")
     if not compressed and len(payload) == out.nbytes:
         out[...] = payload.view(out.dtype).reshape(out.shape)
-    elif compressed and _blosc_sizes(payload) == (out.nbytes, len(payload)):  # Blosc would trust them
+    elif compressed and _blosc_sizes(payload) == (out.nbytes, len(payload)):  # Blosc does not check
         try:
             _blosc.decode(payload, out)
         except RuntimeError as error:
@@ -60,16 +65,9 @@ def _blosc_sizes(payload: Array) -> tuple[int, ...]:
     return _BLOSC_SIZES.unpack_from(payload.data) if len(payload) >= _BLOSC_SIZES.size else ()
 
 
-# An array's Zarr metadata, with a checksum: one changed digit of a shape would drop rows unnoticed.
-
-_PLAIN, _COMPRESSED = ["bytes", "crc32c"], ["bytes", "blosc", "crc32c"]
-_PARSED_KEPT = 512  # neighbouring merges open the same arrays
-_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
-
-
 @dataclass(frozen=True)
 class ArrayMetadata:
-    """An array that is chunked by rows alone."""
+    """An array's zarr.json. It has a checksum, since one changed digit of a shape would drop rows."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -128,10 +126,6 @@ def _template(dtype: np.dtype[Any], compressed: bool) -> dict[str, Any]:
     )
     metadata: dict[str, Any] = json.loads(files["zarr.json"].to_bytes())
     return metadata
-
-
-_METADATA = "zarr.json"
-_REMOTE_REQUESTS = 4  # of one array at once
 
 
 class DamageError(RsvError):

@@ -1,4 +1,4 @@
-"""The list of a run's encoded text: its sources, and the segments that hold their tokens."""
+"""The list of a run's encoded text: its sources, the segments that hold their tokens, and its documents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -130,9 +130,6 @@ def _text(record: Record) -> StoredText:
     segments = [StoredSegment(**segment) for segment in record["segments"]]
     settings = completed(record["settings"], "input")
     return StoredText(**{**record, "settings": settings, "sources": sources, "segments": segments})
-
-
-# Where the documents of a stored segment begin, and their fields.
 
 
 @dataclass(frozen=True)

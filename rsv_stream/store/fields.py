@@ -3,11 +3,11 @@
 import difflib
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import orjson
@@ -24,6 +24,7 @@ _ISO_DATE = re.compile(
     r"([0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-[0-3][0-9])?)?)(?:[T ]([0-9]{2}:[0-9:.]+)[^AaPp]*)?"
 )
 _DAY_AND_MONTH = re.compile(r"(?<![0-9:])([0-9]{1,2})[-./ ]+([0-9]{1,2})[-./, ]+[0-9]{4}")
+_TIME = re.compile(r"([0-9]{1,2})(:[0-9]{2}[:.0-9]*)(?: ?([AaPp])\.?[Mm]\b\.?)?")
 _COMMA_IN_DATE = re.compile(
     r"(?i)\b((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?[a-z]*), ?(?=\d{4}\b)"
 )
@@ -177,30 +178,78 @@ class Column:
 
 
 def at_precision(place: Value, bound: Value) -> Any:
-    """A date is compared with a year, a month or a day by that much of it."""
+    """Cuts or pads an ISO date to the length of the bound, so that 2019-03-15 equals 2019-03."""
     if not (isinstance(place, str) and isinstance(bound, str)):
         return place
     return (place + "0000-01-01T00:00:00"[len(place) :])[: len(bound)]
 
 
+def _day_of(value: Value) -> Value:
+    """The value with a fixed time of day, so that a million time stamps are few dates to parse."""
+    return _TIME.sub("01:00", value, 1) if isinstance(value, str) else value
+
+
+def _in_time(value: Value, day_first: bool) -> tuple[str, int, str]:
+    """A sorting key for dates."""
+    hour, rest, half = time.groups("") if (time := _TIME.search(str(value))) else ("0", "", "")
+    hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+    return date_of(_day_of(value), day_first) or "", hours, rest
+
+
+def _deciding(values: Collection[Value]) -> list[Value]:
+    """A few of the values, which have the same range as all of them, also when more values are added.
+
+    Only the whole field tells whether it holds dates, and whether days come first. So these are one value of
+    each kind, and the ends in each order that the field may turn out to have.
+    """
+    kept, kinds = [min(values, key=in_order), max(values, key=in_order)], dict[str, Value]()
+    for value in values:
+        kinds.setdefault(_kind(_day_of(value)), value)
+        if "other" in kinds or "number" in kinds:  # it is no field of dates
+            return [*kept, value]
+    if dates := [value for value in values if date_of(_day_of(value))]:
+        for order in (partial(_in_time, day_first=False), partial(_in_time, day_first=True)):
+            kept += [min(dates, key=order), max(dates, key=order)]
+    return [*kept, *kinds.values()]
+
+
 @dataclass
 class FieldRange:
     documents: int  # that have a value
-    lowest: Value
-    highest: Value
     values: dict[Value, int] | None  # the documents with each; None if there are too many to list
+    deciding: list[Value]  # see `_deciding`
 
     def __add__(self, other: "FieldRange") -> "FieldRange":
-        ends = sorted([self.lowest, self.highest, other.lowest, other.highest], key=in_order)
         values = None
         if self.values is not None and other.values is not None:
             values = Counter(self.values) + Counter(other.values)
-        return FieldRange(self.documents + other.documents, ends[0], ends[-1], _listed(values))
+        deciding = _deciding([*self.deciding, *other.deciding])
+        return FieldRange(self.documents + other.documents, _listed(values), deciding)
 
     def __str__(self) -> str:
         if self.values is None:
-            return f"{_short(self.lowest)} to {_short(self.highest)}"
-        return ", ".join(map(_short, sorted(self.values, key=in_order)))
+            return " to ".join(map(_short, self._ends))
+        dates = self._dates(self.values)
+        return ", ".join(map(_short, [*dates, *sorted(self.values.keys() - dates, key=in_order)]))
+
+    def facts(self) -> dict[str, Any]:
+        """As `rsv info --json` prints it."""
+        lowest, highest = self._ends
+        ends = {"lowest": lowest, "highest": highest}
+        return {"range": str(self), "documents": self.documents, **ends, "values": self.values}
+
+    @property
+    def _ends(self) -> tuple[Value, Value]:
+        ordered = self._dates(self.deciding) or sorted(self.deciding, key=in_order)
+        return ordered[0], ordered[-1]
+
+    def _dates(self, values: Iterable[Value]) -> list[Value]:
+        """The dates among these values, in order. Empty unless the field can be ordered as dates."""
+        column = Column.of("", map(_day_of, self.deciding))
+        if not column.has_dates or column.why_unordered:
+            return []
+        order = partial(_in_time, day_first="day first" in column.kinds)
+        return sorted((value for value in values if date_of(_day_of(value))), key=order)
 
 
 @dataclass
@@ -212,18 +261,15 @@ class FieldRanges:
 
     @classmethod
     def of(cls, documents: Iterable[Mapping[str, Any]]) -> Self:
-        counts: dict[str, Counter[Value]] = {}
+        counts = defaultdict[str, Counter[Value]](Counter)
         total = 0
         for document in documents:
             total += 1
             for name, stored in document.items():
                 if (value := value_of(stored)) is not None:
-                    if name not in counts:
-                        counts[name] = Counter()
                     counts[name][value] += 1
         ranges = {
-            name: FieldRange(seen.total(), min(seen, key=in_order), max(seen, key=in_order), _listed(seen))
-            for name, seen in counts.items()
+            name: FieldRange(seen.total(), _listed(seen), _deciding(seen)) for name, seen in counts.items()
         }
         return cls(total, ranges)
 

@@ -19,15 +19,21 @@ from rsv_stream.errors import RsvError
 from rsv_stream.io import remote
 from rsv_stream.limits import Limits
 
-# Reading, writing, syncing and removing local files, at the pace of thousands a second.
-
 _REMOVERS, _SYNCERS = 4, 8
 _BINARY = getattr(os, "O_BINARY", 0)
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY
 
+Result = TypeVar("Result")
+
+UNFINISHED = ".partial"
+
+_DRAFT = re.compile(r"\.[0-9a-f]{32}" + re.escape(UNFINISHED))
+# Keys come from a run's records too. With no `..`, drive or wildcard, none leads out of the run.
+_KEY = re.compile(r"(?:(?!\.\.?(?:/|$))[\w.-]+(?:/|$))*")
+
 
 def read_file(path: str) -> bytes:
-    """With half the system calls of `open`: after each, a thread may have to wait for the GIL."""
+    """Makes half the system calls that `open` does. After each, a thread may have to wait for the GIL."""
     descriptor = os.open(path, os.O_RDONLY | _BINARY)
     try:
         size = os.fstat(descriptor).st_size
@@ -109,15 +115,6 @@ def sync_tree(folder: Path) -> None:
         raise failures[0]
 
 
-Result = TypeVar("Result")
-
-UNFINISHED = ".partial"
-
-_DRAFT = re.compile(r"\.[0-9a-f]{32}" + re.escape(UNFINISHED))
-# Keys come from a run's records too. With no `..`, drive or wildcard, none leads out of the run.
-_KEY = re.compile(r"(?:(?!\.\.?(?:/|$))[\w.-]+(?:/|$))*")
-
-
 def _inside(folder: "Folder", key: str) -> str:
     if not _KEY.fullmatch(key):
         raise RsvError(f"{folder.name} refers to {key!r}, which is no place in a run: restore it from a copy")
@@ -125,7 +122,7 @@ def _inside(folder: "Folder", key: str) -> str:
 
 
 class LocalFolder:
-    """Every chunk passes here, and holds up the other threads while it does: hence plain strings as paths."""
+    """Paths are plain strings here, since pathlib would hold the GIL for longer on every chunk."""
 
     def __init__(self, location: str) -> None:
         self.path = remote.local_path(location).absolute()
@@ -137,7 +134,7 @@ class LocalFolder:
         return str(self.path)
 
     def _changeable(self, key: str) -> str:
-        """Links are followed only to read, since caches such as DVC's are made of them."""
+        """The key's path, for writing. Raises if a link leads to it. Reads follow links, as DVC needs."""
         above = str(self.path)
         for name in _inside(self, key).split("/")[:-1]:
             if os.path.islink(above := f"{above}/{name}"):

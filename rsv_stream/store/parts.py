@@ -1,4 +1,4 @@
-"""A run's merged counts: a word-by-context matrix, stored in blocks of consecutive words."""
+"""What both the stages and a finished model read from a run: counts, word lists and the counted text."""
 
 import bisect
 from collections.abc import Iterable, Iterator
@@ -11,13 +11,17 @@ from rsv_stream.sparse import Rows
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Record, Run
 
+# The stages of --where, --dedupe and --phrases, in order. Each rewrites the text of the one before, and its
+# part's record is a `StoredCorpus`.
+VIEWS = ("subset", "unique", "joined")
+
 
 def block_key(part: str, number: int) -> str:
     return f"{part}/block-{number:06}"
 
 
 class StoredCounts:
-    """A count is a whole number of units: `unit` of them make one co-occurrence."""
+    """The word-by-context matrix, in blocks of words. A stored count of `unit` is one co-occurrence."""
 
     def __init__(self, run: Run, part: str) -> None:
         self.run, self.part = run, part
@@ -36,21 +40,13 @@ class StoredCounts:
         return self.run.read_rows(block_key(self.part, number), start, start + 1)
 
 
-# Lists of words as stored: UTF-8, each word followed by a line feed.
-
-
 def pack(words: Iterable[str]) -> NDArray[np.uint8]:
+    """Words as they are stored: in UTF-8, each followed by a line feed."""
     return np.frombuffer(bytearray("".join(word + "\n" for word in words).encode()), np.uint8)
 
 
 def unpack(text: NDArray[np.uint8]) -> list[str]:
     return text.tobytes().decode().split("\n")[:-1]
-
-
-# The text that counts: the stored text, as `--where`, `--dedupe` and `--phrases` have rewritten it.
-
-# In order. Each rewrites the text of the one before, and its part's record is a `StoredCorpus`.
-VIEWS = ("subset", "unique", "joined")
 
 
 def counted_corpus(run: Run, model: Record) -> StoredCorpus:

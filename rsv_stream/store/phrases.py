@@ -14,7 +14,7 @@ _no_text = partial(np.empty, 0, np.uint8)
 
 @dataclass(frozen=True, eq=False)
 class PhraseList:
-    """Row by row. `words` and `parts` are packed as in `store.words`. Several rows may have the same word."""
+    """A row for each phrase; several may have the same word. `words` and `parts` are made by `pack`."""
 
     words: Array = field(default_factory=_no_text)  # such as `new_york`
     parts: Array = field(default_factory=_no_text)  # the tokens that are joined, such as `new york`

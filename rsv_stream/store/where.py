@@ -12,8 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from rsv_stream.errors import RsvError
-from rsv_stream.markup import without_folders
-from rsv_stream.messages import warn
+from rsv_stream.messages import warn, without_folders
 from rsv_stream.sparse import Array
 from rsv_stream.store.fields import (
     Column,
@@ -179,8 +178,8 @@ class Where:
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
 
-    def without_folders(self) -> str:
-        """As `str`, for a page that is shared."""
+    def for_sharing(self) -> str:
+        """As `str`, but without local folders."""
         short = (
             replace(each, values=tuple(without_folders(str(v)) for v in each.values))
             for each in self.conditions

@@ -11,8 +11,9 @@ from rsv_stream.messages import warn
 from rsv_stream.sparse import Array
 from rsv_stream.studies import statistics
 from rsv_stream.studies.results import Association, Neighbor, Position, Similarity
+from rsv_stream.studies.sentences import is_word
 from rsv_stream.studies.units import FEWEST
-from rsv_stream.studies.uses import Space, UseReader, Uses, is_word
+from rsv_stream.studies.uses import Space, UseReader, Uses
 
 Figures = tuple[float | None, float | None, float | None]  # an estimate, and the ends of its interval
 _NONE: Figures = (None, None, None)

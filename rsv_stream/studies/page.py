@@ -1,4 +1,4 @@
-"""Puts the page together. It has no script and loads nothing."""
+"""The HTML page of `rsv change --html`. It has no script and loads nothing."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsv_stream.markup import BLUE, GREY, asset, chart, document, text, visible, without_folders
+from rsv_stream.markup import BLUE, GREY, asset, chart, document, text, visible
+from rsv_stream.messages import without_folders
 from rsv_stream.studies.results import Example, Results, Usage, WordChange, figure, interval
 from rsv_stream.version import VERSION
 

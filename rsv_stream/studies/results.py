@@ -1,4 +1,7 @@
-"""A study's results: a list of named tuples that converts to a DataFrame and shows as a table in Jupyter."""
+"""A study's results: lists of named tuples that convert to a DataFrame and show as a table in Jupyter.
+
+In a row, `low` and `high` are the ends of an interval, and None means that there were too few documents.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, SupportsIndex, TypeVar, overload
@@ -85,9 +88,6 @@ def _spelled(value: Any) -> str:
             _spelled(next(iter(item.values())) if isinstance(item, dict) else item) for item in value
         )
     return figure(value) if value is None or isinstance(value, float) else str(value)
-
-
-# The rows of a study's results. `low` and `high` end an interval; None means too few documents.
 
 
 class Example(NamedTuple):

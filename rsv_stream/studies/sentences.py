@@ -1,21 +1,59 @@
-"""Finds the sentences that are most typical of a word. It loads neither Numba nor Dask, to start quickly."""
+"""The context of a word's use, and the sentences that are most typical of a word.
+
+This loads neither Numba nor Dask, so that `rsv examples` starts quickly.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.description import ModelText, SegmentDocuments
+from rsv_stream.model.model import Model, stored_model
 from rsv_stream.sparse import Array
 from rsv_stream.store.parts import unpack
 from rsv_stream.studies.results import Example
-from rsv_stream.studies.uses import WINDOW, ContextTable
 
 _SAMPLE = 10_000  # uses of a word that are looked at, unless more are asked for
 _REACH = 40  # tokens on each side that are shown of a long sentence
-_BOUNDARY = 0
+BOUNDARY = 0  # the type that ends a sentence
+
+
+WINDOW = 5  # tokens on each side, within the sentence
+
+
+_WORDS, _DIMENSIONS = 50_000, 100  # at most
+
+
+_HALF_WEIGHT = 1e-3  # the share of the text at which a word counts half
+
+
+@dataclass(frozen=True)
+class ContextTable:
+    """What each word adds to the context of a use."""
+
+    words: list[str]  # the model's most frequent ones
+    vectors: Array  # centred, whitened, and shorter for frequent words
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        vectors = to_length(stored_model(model).read("vectors", _WORDS), 1).astype(np.float64)
+        shares = model.frequencies[:_WORDS] / model.frequencies.sum()
+        weights = _HALF_WEIGHT / (_HALF_WEIGHT + shares)
+        vectors -= np.average(vectors, axis=0, weights=shares * weights)
+        vectors *= weights[:, None]
+        variances, axes = np.linalg.eigh((vectors.T * shares) @ vectors)
+        kept = np.flatnonzero(variances > 1e-9 * variances[-1])[-_DIMENSIONS:]
+        whitened = vectors @ (axes[:, kept] / np.sqrt(variances[kept]))
+        return cls(model.words[:_WORDS], whitened.astype(np.float32))
+
+
+def is_word(token: str) -> bool:
+    """Punctuation and numbers serve as contexts, but are neither tested nor listed as neighbours."""
+    return token != "<num>" and any(map(str.isalpha, token))
 
 
 class _Sample(NamedTuple):
@@ -81,7 +119,7 @@ def _contexts(tokens: Array, places: Array, context_of: Array, vectors: Array) -
         for distance in range(1, WINDOW + 1):
             near = places + step * distance
             types = tokens.take(near, mode="clip")
-            inside &= (near >= 0) & (near < len(tokens)) & (types != _BOUNDARY)
+            inside &= (near >= 0) & (near < len(tokens)) & (types != BOUNDARY)
             sums += vectors[np.where(inside, context_of[types], -1)]
     return to_length(sums, 1)
 
@@ -117,7 +155,7 @@ class _SentenceReader:
         return " ".join([*reversed(before), self._word(tokens[place - first]), *after])
 
     def _side(self, tokens: Array) -> list[str]:
-        length = int(np.argmax(np.append(tokens, _BOUNDARY) == _BOUNDARY))
+        length = int(np.argmax(np.append(tokens, BOUNDARY) == BOUNDARY))
         return [*map(self._word, tokens[: min(length, _REACH)]), *["..."] * (length > _REACH)]
 
     def _word(self, token: int) -> str:

@@ -1,4 +1,4 @@
-"""Distances and cosines of weighted mean vectors, without the bias of noise, and with intervals.
+"""Unbiased distances and cosines of weighted mean vectors, with intervals and a permutation test.
 
 A row of `sums` is a unit's mean vector times its weight. Noise lengthens a mean vector, because its squared
 length holds each unit's product with itself, so those products are left out. *Replicates* have a figure for
@@ -16,6 +16,10 @@ from rsv_stream.sparse import Array
 from rsv_stream.studies.uses import squared_length
 
 _LEAST_SIGNAL = 0.1  # the share of a squared length that is kept even if all of it looks like noise
+
+ENOUGH = 20  # permutations as extreme as the data, after which a p is too large to refine
+_FEWEST = 199  # permutations, so that large values of p are not coarse
+_TIE = 1e-4  # the same split, summed in another order, differs by rounding
 
 
 class Estimate(NamedTuple):
@@ -97,13 +101,6 @@ def _from_deviations(value: Array, deviations: Array) -> Estimate:
     variance = squares.sum(axis=0)
     unevenness = ((squares / (variance + 1e-300)) ** 2).sum(axis=0) - 1 / count
     return Estimate(value, np.sqrt(variance), 2 / np.maximum(unevenness, 2 / (count - 1)))
-
-
-# A permutation test of whether groups of units differ in their weighted mean vector.
-
-ENOUGH = 20  # permutations as extreme as the data, after which a p is too large to refine
-_FEWEST = 199  # permutations, so that large values of p are not coarse
-_TIE = 1e-4  # the same split, summed in another order, differs by rounding
 
 
 def permutation_p(sums: Array, weights: Array, groups: Array, most: int, seed: int) -> float:

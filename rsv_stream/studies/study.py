@@ -10,8 +10,7 @@ from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.errors import RsvError
 from rsv_stream.io.outputs import output_file
 from rsv_stream.limits import Limits
-from rsv_stream.markup import without_folders
-from rsv_stream.messages import ProgressCallback, warn
+from rsv_stream.messages import ProgressCallback, warn, without_folders
 from rsv_stream.model.description import ModelText
 from rsv_stream.model.model import Model, load, stored_model
 from rsv_stream.runtime.progress import with_notebook_bar
@@ -28,9 +27,8 @@ from rsv_stream.studies.results import (
     Usage,
     WordChange,
 )
-from rsv_stream.studies.sentences import typical_sentences
+from rsv_stream.studies.sentences import ContextTable, is_word, typical_sentences
 from rsv_stream.studies.units import FEWEST, Units, group_documents, make_units
-from rsv_stream.studies.uses import ContextTable, is_word
 
 if TYPE_CHECKING:
     from rsv_stream.studies.measures import Measures
@@ -359,7 +357,7 @@ class Study:
         return (
             without_folders(self._text.run.name)
             + f" by {self.by}" * bool(self.by)
-            + f" where {self._where.without_folders()}" * bool(self._where)
+            + f" where {self._where.for_sharing()}" * bool(self._where)
         )
 
     @cached_property

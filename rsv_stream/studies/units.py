@@ -1,4 +1,7 @@
-"""What is permuted and resampled: documents, or all that share a speaker, in bundles if there are many."""
+"""Sorts documents into groups, and into the units that are permuted and resampled.
+
+A unit is a document, or all that share a field such as the speaker. Very many are bundled at random.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,16 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsv_stream.errors import RsvError
-from rsv_stream.markup import without_folders
-from rsv_stream.messages import warn
+from rsv_stream.messages import warn, without_folders
 from rsv_stream.model.description import ModelText
 from rsv_stream.sparse import Array
 from rsv_stream.store.fields import Column, Value, at_precision, in_order, value_of
 from rsv_stream.store.where import Where
 
-# Sorts the chosen documents into groups, by the values of a field or by periods.
-
 _MOST_GROUPS = 256
+
+FEWEST = 4  # units of a group that must hold a word
+_PLENTY = 8  # units that a group needs of a field that is bound to be nested, such as years in periods
+_NESTED, _PARTLY_NESTED = 0.8, 0.5  # see `_nesting`
+_SMALL_GROUP = 16  # a group keeps at least a sixteenth of the units that the whole corpus may have
+_PASSAGE = 500  # tokens
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ def _values(documents: list[dict[str, Any]], name: str) -> Iterator[Value]:
 
 
 def _without_common_folder(paths: list[str]) -> list[str]:
-    """If they share none, as few parts of each path as tell the files apart."""
+    """Drops the paths' common folder. If there is none, keeps the fewest parts that tell them apart."""
     parts = [path.replace("\\", "/").split("/") for path in paths]
     folders = map(set, zip(*(each[:-1] for each in parts), strict=False))
     shared = len(list(takewhile(lambda names: len(names) == 1, folders)))
@@ -134,13 +140,6 @@ class _Sorter:
         return [" to ".join(map(str, dict.fromkeys(self._ends[code]))) for code in order], np.argsort(order)
 
 
-FEWEST = 4  # units of a group that must hold a word
-_PLENTY = 8  # units of a group, asked of a field that may be nested only by its nature, as years in periods
-_NESTED, _PARTLY_NESTED = 0.8, 0.5  # see `_nesting`
-_SMALL_GROUP = 16  # a group keeps at least a sixteenth of the units that the whole corpus may have
-_PASSAGE = 500  # tokens
-
-
 class Spans(NamedTuple):
     """In a segment, the tokens from `edges[i]` to `edges[i + 1]` belong to `units[i]`, or for -1 to none."""
 
@@ -176,7 +175,7 @@ class _Clusters(NamedTuple):
     of_document: Array
     counts: Array  # of clusters in each group; one that lies in two groups counts in both
     values: int
-    even_count: float  # so many clusters of one size would be as informative
+    even_count: float  # the effective number: so many clusters of equal size would be as informative
     nesting: float
 
 

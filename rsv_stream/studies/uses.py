@@ -1,4 +1,4 @@
-"""Reads the stored text for the contexts in which some words are used."""
+"""Sums the contexts of words' uses for each unit of resampling, and places them in the model's space."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,11 +15,17 @@ from rsv_stream.native.jit import kernel, subroutine
 from rsv_stream.sparse import Array
 from rsv_stream.store.parts import pack
 from rsv_stream.store.run import Run
+from rsv_stream.studies.sentences import BOUNDARY, WINDOW, ContextTable
 from rsv_stream.studies.units import FEWEST, Spans, Units
 
-# Sums the contexts of some words' uses, separately for each unit of resampling.
+# The assumed correlation of two uses in one unit, so that a unit weighs as much as ten uses at most.
+# It only sets the weights: p is valid whatever the true correlation is.
+_ALIKE = 0.1
 
-_BOUNDARY = 0  # the type that ends a sentence
+_FITTED_WORDS = 10_000  # to which `Space` is fitted
+_TOKENS, _SEGMENTS, _PASSAGE = 5_000_000, 8, 1000  # of the text that is sampled for it
+_HALF_WEIGHT_USES = 100  # a word with so many uses counts half in that fit
+_RIDGE = 0.3  # without it the map would magnify directions that hold little but noise
 
 
 @kernel
@@ -61,7 +67,7 @@ def _add_side(
     context: Array, tokens: Array, at: int, stop: int, step: int, context_of: Array, table: Array
 ) -> None:
     for near in range(at + step, stop, step):
-        if tokens[near] == _BOUNDARY:
+        if tokens[near] == BOUNDARY:
             break
         row = context_of[tokens[near]]
         if row >= 0:
@@ -81,41 +87,6 @@ def squared_length(vector: Array) -> float:
     for value in vector:
         total += value * value
     return total
-
-
-# What each word adds to the context of a use. It needs only a model's vectors and frequencies.
-
-WINDOW = 5  # tokens on each side, within the sentence
-_WORDS, _DIMENSIONS = 50_000, 100  # at most
-_HALF_WEIGHT = 1e-3  # the share of the text at which a word counts half
-
-
-@dataclass(frozen=True)
-class ContextTable:
-    words: list[str]  # the model's most frequent ones
-    vectors: Array  # centred, whitened, and shorter for frequent words
-
-    @classmethod
-    def of(cls, model: Model) -> Self:
-        vectors = to_length(stored_model(model).read("vectors", _WORDS), 1).astype(np.float64)
-        shares = model.frequencies[:_WORDS] / model.frequencies.sum()
-        weights = _HALF_WEIGHT / (_HALF_WEIGHT + shares)
-        vectors -= np.average(vectors, axis=0, weights=shares * weights)
-        vectors *= weights[:, None]
-        variances, axes = np.linalg.eigh((vectors.T * shares) @ vectors)
-        kept = np.flatnonzero(variances > 1e-9 * variances[-1])[-_DIMENSIONS:]
-        whitened = vectors @ (axes[:, kept] / np.sqrt(variances[kept]))
-        return cls(model.words[:_WORDS], whitened.astype(np.float32))
-
-
-def is_word(token: str) -> bool:
-    """Punctuation and numbers serve as contexts, but are neither tested nor listed as neighbours."""
-    return token != "<num>" and any(map(str.isalpha, token))
-
-
-# The assumed correlation of two uses in one unit, so that a unit weighs as much as ten uses at most.
-# It only sets the weights: p is valid whatever the true correlation is.
-_ALIKE = 0.1
 
 
 class Uses(NamedTuple):
@@ -187,16 +158,10 @@ class UseReader:
         return np.roll(counts.reshape(-1, size)[1:, 1:], -1, axis=1)
 
 
-# Places a word's uses in the model's space, by a linear map from mean contexts (Khodak et al., 2018).
-
-_FITTED_WORDS = 10_000  # to which the map is fitted
-_TOKENS, _SEGMENTS, _PASSAGE = 5_000_000, 8, 1000  # of the text that is sampled for it
-_HALF_WEIGHT_USES = 100  # uses
-_RIDGE = 0.3  # without it the map would magnify directions that hold little but noise
-
-
 @dataclass(frozen=True)
 class Space:
+    """A linear map from mean contexts to the model's vectors (Khodak et al., 2018)."""
+
     vectors: Array  # the model's, for the table's words: centred, at unit length
     centre: Array  # of the mean contexts
     transform: Array

@@ -10,8 +10,7 @@ from operator import attrgetter
 import pytest
 
 import rsv_stream
-from rsv_stream.settings import FIELDS, GROUPS
-from rsv_stream.settings.keywords import Keywords
+from rsv_stream.settings import FIELDS, GROUPS, Keywords
 from tests.synthetic import write_corpus, write_pairs
 
 FUNCTIONS = [name for name in rsv_stream.__all__ if inspect.isfunction(getattr(rsv_stream, name))]

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from rsv_stream.bilexical.counting import count_pairs
+from rsv_stream.bilexical.pairs import count_pairs
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from tests.bilexical.problems import as_dict

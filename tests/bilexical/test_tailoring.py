@@ -13,7 +13,7 @@ from rsv_stream.bilexical.tailored import load_tailored
 from rsv_stream.bilexical.tailoring import learn, tailor
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
 from tests.bilexical.problems import planted
 

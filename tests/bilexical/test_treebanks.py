@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from rsv_stream.bilexical.counting import count_pairs
+from rsv_stream.bilexical.pairs import count_pairs
 from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from tests.bilexical.problems import as_dict

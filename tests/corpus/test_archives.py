@@ -11,7 +11,7 @@ import pytest
 
 from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from tests.corpus.reading import PACKERS as COMPRESSORS
 from tests.corpus.reading import batches_of, fields_in, lines_in, lines_of, shards_of, skipping, written, zstd
 

@@ -16,7 +16,7 @@ from rsv_stream.evaluation.measures import (
     spearman,
 )
 from rsv_stream.evaluation.tagging import iob2, span_measures, spans
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
 from tests.evaluation.samples import class_vectors, clauses, noise
 

@@ -10,7 +10,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.api.update import update
+from rsv_stream.api.train import update
 from rsv_stream.store.run import Run
 from tests.faults.jobs import contents, files, train
 from tests.synthetic import write_corpus

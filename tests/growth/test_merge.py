@@ -66,6 +66,6 @@ def test_damaged_text_is_not_copied(first, second, tmp_path):
 
 
 def test_a_run_that_a_worker_cannot_see_is_named(first, second, tmp_path, monkeypatch):
-    monkeypatch.setattr("rsv_stream.api.merge.refuse_unparsed", lambda *_: second.rename(tmp_path / "away"))
+    monkeypatch.setattr("rsv_stream.api.train.refuse_unparsed", lambda *_: second.rename(tmp_path / "away"))
     with pytest.raises(RsvError, match=r"worker cannot see .*second"):
         merge([first, second], tmp_path / "run")

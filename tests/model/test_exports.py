@@ -12,7 +12,7 @@ from gensim.models import KeyedVectors
 
 from rsv_stream import RsvError, load
 from rsv_stream.model.exports.formats import FORMATS
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.store.run import Run
 from tests.model.runs import WORDS, frequencies, random_vectors, write_run

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rsv_stream import RsvError
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
 from tests.model.runs import WORDS, random_vectors
 

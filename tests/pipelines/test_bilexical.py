@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rsv_stream.bilexical.tailoring import tailor
-from rsv_stream.model.files import open_vectors
+from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors
 
 SCRIPT = Path(__file__).parents[2] / "pipelines" / "bilexical.py"

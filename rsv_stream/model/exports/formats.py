@@ -1,25 +1,25 @@
 """The table of export formats, and the one function that writes any of them."""
 
 import bz2
+import inspect
 import lzma
+import pkgutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from isal import igzip
 
 from rsv_stream.errors import RsvError
 from rsv_stream.io import remote
 from rsv_stream.io.outputs import STANDARD_OUTPUT, output_file, output_folder
-from rsv_stream.model.exports import tables
-from rsv_stream.model.exports.contents import Contents
-from rsv_stream.model.exports.fasttext import fasttext
-from rsv_stream.model.exports.model2vec import save_model2vec
-from rsv_stream.model.exports.spacy import save_spacy
+
+if TYPE_CHECKING:
+    from rsv_stream.model.exports.contents import Contents
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -29,7 +29,9 @@ else:
 
 @dataclass(frozen=True)
 class Format:
-    write: Callable[..., None]  # takes the contents, then a stream or a folder, then `half` if it has that
+    # A function of this package, imported on use. It takes the contents and yields the file's bytes; or it
+    # also takes a stream or a folder to write to, and `half` if the format has that.
+    writer: str
     suffixes: tuple[str, ...] = ()  # the endings for which it is the default
     folder: bool = False
     text: bool = False  # it may go to a terminal
@@ -37,22 +39,18 @@ class Format:
     compressible: bool = True  # its readers take it compressed
 
 
-def _streamed(pieces: Callable[[Contents], Iterable[bytes]]) -> Callable[[Contents, IO[bytes]], None]:
-    return lambda contents, stream: stream.writelines(pieces(contents))
-
-
 FORMATS = {
-    "word2vec": Format(_streamed(tables.word2vec), (".txt", ".vec"), text=True),
-    "word2vec-binary": Format(_streamed(tables.word2vec_binary), (".bin",)),
-    "glove": Format(_streamed(tables.glove), text=True),
-    "fasttext": Format(_streamed(fasttext)),
-    "spacy": Format(save_spacy, folder=True),
-    "model2vec": Format(save_model2vec, folder=True, half=True),
-    "npz": Format(tables.write_npz, (".npz",), half=True, compressible=False),
-    "parquet": Format(tables.write_parquet, (".parquet",), half=True, compressible=False),
-    "projector": Format(tables.save_projector, folder=True),
-    "vocab": Format(_streamed(tables.vocab), text=True),
-    "counts": Format(_streamed(tables.counts), text=True),
+    "word2vec": Format("tables:word2vec", (".txt", ".vec"), text=True),
+    "word2vec-binary": Format("tables:word2vec_binary", (".bin",)),
+    "glove": Format("tables:glove", text=True),
+    "fasttext": Format("fasttext:fasttext"),
+    "spacy": Format("spacy:save_spacy", folder=True),
+    "model2vec": Format("model2vec:save_model2vec", folder=True, half=True),
+    "npz": Format("tables:write_npz", (".npz",), half=True, compressible=False),
+    "parquet": Format("tables:write_parquet", (".parquet",), half=True, compressible=False),
+    "projector": Format("tables:save_projector", folder=True),
+    "vocab": Format("tables:vocab", text=True),
+    "counts": Format("tables:counts", text=True),
 }
 
 # Closing one ends the compressed data, and leaves the stream open.
@@ -66,18 +64,22 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 
 
 def export(
-    contents: Contents, target: str, to: str | None, half: bool, inputs: list[str], overwrite: bool
+    contents: "Contents", target: str, to: str | None, half: bool, inputs: list[str], overwrite: bool
 ) -> None:
     target = target.removeprefix("file://")
     chosen = FORMATS[choose_format(target, to, half)]
+    write = pkgutil.resolve_name(f"{__package__}.{chosen.writer}")
     options = {"half": half} if chosen.half else {}
     if chosen.folder:
         with output_folder(target, inputs=inputs, overwrite=overwrite) as folder:
-            chosen.write(contents, folder, **options)
+            write(contents, folder, **options)
     else:
         compressing = _COMPRESSORS.get(PurePath(target).suffix.lower(), nullcontext)
         with output_file(target, inputs=inputs, overwrite=overwrite) as raw, compressing(raw) as stream:
-            chosen.write(contents, stream, **options)
+            if inspect.isgeneratorfunction(write):
+                stream.writelines(write(contents))
+            else:
+                write(contents, stream, **options)
 
 
 def choose_format(target: str, to: str | None, half: bool) -> str:
