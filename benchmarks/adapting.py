@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from measure import DATA
 from results import markdown
-from rsv_stream.api.demo import docstring_paragraphs
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 from texts import intents, rows_of
 
 import rsv_stream
+from rsv_stream.api.samples import docstring_paragraphs
 from rsv_stream.evaluation import datasets, measures
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.model import open_vectors

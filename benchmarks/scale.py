@@ -22,8 +22,8 @@ from matplotlib.figure import Figure
 from measure import DATA, RSV, measure
 from peers import gensim_command, token_file
 from results import kept, markdown
-from rsv_stream.model.files import open_vectors
 
+from rsv_stream.model.model import open_vectors
 from rsv_stream.runtime.memory import default_budget
 
 MIN_COUNT = 20
