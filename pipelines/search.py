@@ -8,7 +8,9 @@ query's line number, Q0, the document's id, its rank, its score, and a name. It 
 
 import argparse
 import json
+import re
 import sys
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -21,6 +23,7 @@ import rsv_stream
 
 def stems(texts: list[str]) -> list[list[str]]:
     options = {"token_pattern": r"\w+", "stopwords": "en", "return_ids": False, "show_progress": False}
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
     return bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("english"), **options)
 
 
@@ -63,20 +66,42 @@ def trained(texts: list[str]) -> rsv_stream.Model | None:
         return None
 
 
+def read_documents(path: Path) -> tuple[list[str], list[str]]:
+    """The ids and the texts."""
+    ids, texts = [], []
+    for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), 1):
+        if line.strip():
+            try:
+                document = json.loads(line)
+                ids.append(document["id"] if "id" in document else document["_id"])
+                texts.append(f"{document.get('title') or ''}\n{document['text'] or ''}")
+            except (ValueError, LookupError, TypeError):
+                raise ValueError(f"line {number} of {path} is no JSON object with `id` and `text`") from None
+    if None in ids or any(len(str(name).split()) != 1 for name in ids) or len(set(map(str, ids))) < len(ids):
+        raise ValueError("a TREC run needs an id of its own for each document, without spaces")
+    if not any(stems(texts)):
+        raise ValueError(f"no document in {path} has words")
+    return ids, texts
+
+
+def read_queries(path: Path) -> list[str]:
+    queries = path.read_text("utf-8-sig").split("\n")
+    if any(re.match(r"\{\s*\"|\S+\t+\S", query) for query in queries):
+        raise ValueError(f"{path} has ids or JSON: a line must hold just the query, whose id is its number")
+    return queries
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("documents", type=Path)
     parser.add_argument("queries", type=Path)
     args = parser.parse_args()
-    with args.documents.open(encoding="utf-8-sig") as lines:
-        documents = [json.loads(line) for line in lines if line.strip()]
-    ids = [str(each.get("id", each.get("_id", number))) for number, each in enumerate(documents, 1)]
-    texts = [f"{each.get('title') or ''}\n{each.get('text') or ''}" for each in documents]
-    if not any("text" in each for each in documents) or not any(stems(texts)):
-        parser.error(f"no document in {args.documents} has words in a field `text`")
-    if any(len(name.split()) != 1 for name in ids) or len(set(ids)) < len(ids):
-        parser.error("a TREC run needs an id of its own for each document, without spaces")
-    queries = args.queries.read_text("utf-8-sig").split("\n")
+    try:
+        (ids, texts), queries = read_documents(args.documents), read_queries(args.queries)
+    except UnicodeError:
+        parser.error("save both files as UTF-8")
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
     search = Search(texts, trained(texts))
     for number, query in enumerate(queries, 1):
         scores = search.scores(query)
