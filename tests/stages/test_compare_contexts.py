@@ -80,7 +80,7 @@ def test_a_named_run_keeps_its_model_and_lends_its_counts(rsv, corpus, tmp_path)
     corpus.unlink()
     assert rsv("contexts", "-o", run, "--context", "window", "--window", 2, *QUICK).status == 0
     assert (rsv_stream.load(run).vectors == vectors).all()
-    again = rsv("train", "-o", run, "--context", "window", "--window", 2, "--dim", 2, *QUICK)
+    again = rsv("train", "-o", run, "--context", "window", "--window", 2, "--subsample", "none", *QUICK)
     assert "count: reused" in again.err
 
 
