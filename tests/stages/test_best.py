@@ -16,6 +16,7 @@ from tests.stored import count_matrix, model_record
 BEST = {
     "preset": "best",
     "dim": 10,
+    "svd_passes": 3,
     "subsample": 1e-2,
     "bag_words": 150,
     "positional_words": 40,

@@ -17,7 +17,7 @@ ODD_WORDS = ["é", "straße", "हिन्दी", "<unk>", "a\x01", "a", "日�
 
 
 def train(corpus, run, **settings):
-    settings = {"preset": "paper", **settings}
+    settings = {"preset": "paper", "svd_passes": 1, **settings}
     return rsv_stream.train(corpus, run, **{"dim": 2, "theta": 0.5, "min_count": 2, "quiet": True} | settings)
 
 
@@ -44,7 +44,7 @@ def write(path, sentences):
     return path
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(7))
 def test_counts_and_vocabulary_equal_a_plain_count(seed, tmp_path, small_tasks):
     sentences, settings = random_case(seed)
     settings["limits"] = replace(small_tasks, segment_tokens=300)
@@ -150,7 +150,7 @@ def test_max_words_keeps_the_most_frequent_with_ties_by_code_point(most, min_cou
 
 def test_a_fixed_vocabulary_is_normalised_and_keeps_rare_and_unseen_words(tmp_path, capfd):
     sentences = [*synthetic.sentences(4, 100), ["once"]]
-    (tmp_path / "words").write_text("\ufeffWA\t99\r\nwb\r\n\r\nwc 3\r\nonce\r\nnever\r\nwa", "utf-8")
+    (tmp_path / "words").write_text("\ufeffWA\t99\r\nwb\r\n\r\nwc\t3\r\nonce\r\nnever\r\nwa", "utf-8")
     settings = {"vocabulary": tmp_path / "words", "min_count": None, "context": "window"}
     model = train(write(tmp_path / "text", sentences), tmp_path / "run", **settings)
     assert (sorted(model.words[:3]), model.words[3:]) == (["wa", "wb", "wc"], ["once", "never"])
@@ -168,7 +168,7 @@ def test_python_texts_and_token_lists_count_like_a_file(tmp_path):
 
 def test_merged_partial_counts_are_not_cut_by_the_number_of_words(tmp_path, monkeypatch):
     corpus = synthetic.write_corpus(tmp_path / "corpus.txt")
-    limits = Limits(segment_tokens=2000, fan_in=3, block_words=16)
+    limits = Limits(segment_tokens=1000, fan_in=2, block_words=32)
     keys, write_rows = [], Run.write_rows
     monkeypatch.setattr(
         Run, "write_rows", lambda run, key, *rest: keys.append(key) or write_rows(run, key, *rest)

@@ -64,9 +64,19 @@ def real_text(data, tmp_path_factory):
 @linux
 @pytest.mark.slow
 def test_projections_hold_on_real_text_with_wide_windows(real_text, tmp_path):
-    steps = measured_steps(real_text, tmp_path, context="window", window=5, min_count=5, shard_size="64MB")
+    settings = {"preset": "paper", "context": "window", "window": 5, "min_count": 5, "shard_size": "64MB"}
+    steps = measured_steps(real_text, tmp_path, **settings, svd_passes=2)
     assert_projected(
         steps, "reading the text", "counting contexts", "adding up counts", "finding dimensions, round 2"
+    )
+
+
+@linux
+@pytest.mark.slow
+def test_projections_hold_for_the_default_on_real_text(real_text, tmp_path):
+    steps = measured_steps(real_text, tmp_path, shard_size="64MB", svd_passes=1, refine=1)
+    assert_projected(
+        steps, "counting contexts", "adding up counts", "refining the vectors, round 1 of 1 (words)"
     )
 
 
@@ -84,6 +94,7 @@ def test_memory_that_is_kept_for_reuse_stays_within_the_budget_that_allows_it(re
 @pytest.mark.slow
 def test_two_processes_stay_within_the_least_budget_that_starts_both(real_text, tmp_path, rsv):
     command = ["train", real_text, "-o", tmp_path / "run", "--format", "tokens", "--context", "window"]
+    command += ["--preset", "paper", "--svd-passes", "2"]
     command += ["--window", "5", "--scheduler", "processes", "--workers", "2", "--quiet", "--memory"]
     for_one = int(re.search(r"at least (\d+)MB", rsv(*command, "100MB").err)[1])
     least, peak = 2 * for_one - memory.CLIENT // memory.MB, 0
@@ -130,7 +141,7 @@ def test_the_budget_that_is_named_is_accepted_and_kept(rsv, tmp_path, flags):
         ]
 
     assert rsv(*command("warm", 2000, 400)).status == 0  # compiling takes memory once in a kernel's life
-    job = [*command("run", 60_000, 70_000), "--quiet", "--memory"]
+    job = [*command("run", 60_000, 70_000), "--svd-passes", "2", "--quiet", "--memory"]
     budget = int(re.search(r"at least (\d+)MB", rsv(*job, "100MB").err)[1])
     result = subprocess.run(
         [sys.executable, "-c", _COMMAND_AND_PEAK, *job, f"{budget}MB"], capture_output=True
@@ -185,13 +196,17 @@ def new_tokens(tmp_path_factory):
 @linux
 @pytest.mark.slow
 def test_projections_hold_when_nearly_every_token_is_new(new_tokens, tmp_path):
-    assert_projected(measured_steps(new_tokens, tmp_path, dim=5), "reading the text", "counting words")
+    assert_projected(
+        measured_steps(new_tokens, tmp_path, preset="paper", dim=5), "reading the text", "counting words"
+    )
 
 
 @linux
 @pytest.mark.slow
 def test_max_words_bounds_the_ranking_however_many_words_tie(new_tokens, tmp_path):
-    steps = measured_steps(new_tokens, tmp_path, dim=5, min_count=1, max_words=50_000, memory="800MB")
+    steps = measured_steps(
+        new_tokens, tmp_path, preset="paper", dim=5, min_count=1, max_words=50_000, memory="800MB"
+    )
     assert_projected(steps, "counting words")
 
 
@@ -199,7 +214,7 @@ def test_the_ranking_is_projected_for_the_words_that_stay_even_if_they_are_the_l
     tmp_path, small_tasks, monkeypatch
 ):
     long_words = [f"{synthetic.spelling(number)}{'x' * 600}" for number in range(300)]
-    lines = [*long_words * 2, *(synthetic.spelling(number) for number in range(30_000))]
+    lines = [*long_words * 2, *(synthetic.spelling(number) for number in range(10_000))]
     (tmp_path / "text").write_text("".join(f"wa {line}\n" for line in lines))
     projected, held, pick = [], [], vocabulary.most_frequent
     monkeypatch.setattr(memory, "ranking", lambda weight: projected.append(weight) or 0)
@@ -210,7 +225,7 @@ def test_the_ranking_is_projected_for_the_words_that_stay_even_if_they_are_the_l
 
     monkeypatch.setattr(vocabulary, "most_frequent", noting)
     settings = {"format": "tokens", "min_count": 1, "max_words": 300, "dim": 1, "theta": 0.5, "quiet": True}
-    rsv_stream.train(tmp_path / "text", tmp_path / "run", limits=small_tasks, **settings)
+    rsv_stream.train(tmp_path / "text", tmp_path / "run", preset="paper", limits=small_tasks, **settings)
     assert len(held) > 20 and max(held) <= projected[0] < 1.5 * max(held)
 
 

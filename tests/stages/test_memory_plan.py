@@ -38,7 +38,9 @@ def random_settings(seed):
     return settings | {name: value for name, value in more.items() if seed >= len(PRESETS)}
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize(
+    "seed", [*range(7), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(7, 14))]
+)
 def test_no_step_needs_more_than_the_plan_names_for_its_kind(seed, tmp_path, small_tasks, monkeypatch):
     """So a budget that a warning or a refusal names as enough is accepted."""
     foreseen, needs, check = {}, {}, ThreadTasks.check
@@ -62,7 +64,7 @@ def test_no_step_needs_more_than_the_plan_names_for_its_kind(seed, tmp_path, sma
         text.write_text(
             "".join(f"{words[at % 97]} {words[at % 1500]} {words[at % 89]}\n" for at in range(3000))
         )
-    rsv_stream.train(text, tmp_path / "run", quiet=True, limits=limits, **random_settings(seed))
+    rsv_stream.train(text, tmp_path / "run", quiet=True, limits=limits, svd_passes=1, **random_settings(seed))
     assert {"counting contexts", "adding up counts", "choosing contexts", "writing vectors"} <= set(needs)
     assert {kind: needed for kind, needed in needs.items() if needed > foreseen[kind]} == {}
 
@@ -74,7 +76,7 @@ def command(tmp_path):
     lines = (f"{words[number % 97]} {word} {words[number % 89]}\n" for number, word in enumerate(words))
     (tmp_path / "text").write_text("".join(lines))
     command = ["train", tmp_path / "text", "-o", tmp_path / "run", "--min-count", 1, "--dim", 3]
-    return [*command, "--contexts", 500_000, "--theta", 0.5, "--memory"]
+    return [*command, "--preset", "paper", "--contexts", 500_000, "--theta", 0.5, "--memory"]
 
 
 def least_at_start(rsv, command):

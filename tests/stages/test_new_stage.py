@@ -30,7 +30,7 @@ def run(tmp_path):
 @pytest.fixture
 def train(rsv, run, tmp_path):
     text = write_corpus(tmp_path / "text", count=1000, words=200)
-    return lambda *flags: rsv("train", text, "-o", run, "--dim", 4, "--workers", 1, *flags)
+    return lambda *flags: rsv("train", text, "-o", run, "--dim", 4, "--svd-passes", 1, "--workers", 1, *flags)
 
 
 def own_parts(run):

@@ -11,7 +11,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.stages.start import match
 from tests import synthetic
 
-SMALL = {"subsample": 1e-2, "min_count": 2, "quiet": True}
+SMALL = {"subsample": 1e-2, "min_count": 2, "svd_passes": 3, "quiet": True}
 MOVED, OWN = "wc", "wd"  # a frequent word that is given another's vector, and one that is not given
 
 

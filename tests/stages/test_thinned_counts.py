@@ -10,7 +10,15 @@ import rsv_stream
 from tests import oracles, synthetic
 from tests.stored import pair_counts
 
-QUICK = {"preset": "paper", "dim": 2, "theta": 0.5, "min_count": 3, "quiet": True, "format": "tokens"}
+QUICK = {
+    "preset": "paper",
+    "dim": 2,
+    "theta": 0.5,
+    "svd_passes": 1,
+    "min_count": 3,
+    "quiet": True,
+    "format": "tokens",
+}
 
 
 def write(path, sentences):
