@@ -73,10 +73,16 @@ def slim(
         for part in parts:
             if target is not source and target.record(part) is None:
                 _copy(source, target, part)
+            if part == model.part and model.shareable_record != model.record:
+                target.write(part, model.shareable_record)
             target.folder.flush(part)
         check_lock()
         root: Record = dict.fromkeys(target.root().keys() - {"format", "version", "kind"})
-        root |= {"model": parts[0], "method": None if quantized else source.root().get("method")}
+        method = None if quantized else source.root().get("method")
+        root |= {
+            "model": parts[0],
+            "method": method and method | {"settings": model.shareable_record["settings"]},
+        }
         target.publish(QUANTIZED if quantized else "run", **root)
         target.sweep(parts)
 

@@ -77,7 +77,8 @@ def train(corpus: Any, run: Location | None = None, **settings: Unpack[Keywords]
         run = _folders[-1].name
     place = Run(run).folder.location
     if brings_text and place in _corpora and _corpora[place] == Run(run).root().get("corpus"):
-        settings.setdefault("overwrite", True)  # a notebook's cell may replace the text that it gave before
+        # A notebook's cell may replace the text that it gave before, and says itself which of it counts.
+        settings = {"overwrite": True, "where": None, **settings}
     if settings.get("verify") and state.awaits_alignment(Run(run)):
         name = Run(run).name
         raise RsvError(

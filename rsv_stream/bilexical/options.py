@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rsv_stream.errors import RsvError
-from rsv_stream.settings import RunningKeywords, Settings
+from rsv_stream.settings import JobKeywords, Settings
 from rsv_stream.settings.fields import POSITIVE, checked, refuse_unknown, setting, some_text, switch, whole
 from rsv_stream.settings.input import DownloadKeywords
 
@@ -42,7 +42,7 @@ def relation_of(name: str) -> Relation:
     return NAMED.get(name, Relation((name,)))
 
 
-class SharedKeywords(DownloadKeywords, RunningKeywords, total=False):
+class SharedKeywords(DownloadKeywords, JobKeywords, total=False):
     """These mean what they mean in training."""
 
     format: str
@@ -52,7 +52,7 @@ class SharedKeywords(DownloadKeywords, RunningKeywords, total=False):
     shard_size: int | str
 
 
-SHARED = (*(name for name in SharedKeywords.__annotations__ if name not in ("verify", "overwrite")), "limits")
+SHARED = (*SharedKeywords.__annotations__, "limits")
 
 
 @dataclass(frozen=True, kw_only=True)

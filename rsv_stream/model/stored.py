@@ -1,6 +1,7 @@
 """What a run holds of one model. `Model` is its public face; the package's own modules read it here."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from rsv_stream.errors import RsvError
+from rsv_stream.messages import without_folders
 from rsv_stream.method import ngrams
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.settings.recorded import completed, with_file_names
@@ -19,6 +21,7 @@ from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.parts import StoredCounts, unpack
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Record, Run
+from rsv_stream.store.where import Where
 
 _VALUES_AT_ONCE = 1 << 17
 
@@ -108,8 +111,12 @@ class StoredModel:
 
     @property
     def shareable_record(self) -> Record:
-        """The record without the local paths that a run of version 0.3.0 or earlier may hold."""
-        return self.record | {"settings": with_file_names(self.record["settings"]), "problems": []}
+        """The record without local paths. They may be in --where, and anywhere up to version 0.3.0."""
+        settings = with_file_names(self.record["settings"])
+        if where := settings.get("where"):
+            settings["where"] = [Where.parse(c).for_sharing() if re.search(r"[/\]", c) else c for c in where]
+        problems = [each for each in self.record.get("problems", []) if without_folders(each) == each]
+        return self.record | {"settings": settings, "problems": problems}
 
     def inputs(self) -> list[str]:
         """The names of the files that the run was made from, which no output may replace."""

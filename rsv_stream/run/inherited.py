@@ -77,6 +77,11 @@ class InheritedSettings:
                     f"the text of {self.run.name} was read by code that is imported only when it is named: "
                     f"give {flag(name)} {value}, or {flag(name)} {FIELDS[name].default or 'none'}"
                 )
+        if self.settings.where and "where" not in self.given:
+            warn(
+                f"only documents with {' and '.join(self.settings.where)} count, since --where is kept from "
+                f"{self.run.name}: give --where none to count all"
+            )
         if (
             "format" in self.given
             or self.settings.format == "auto"
@@ -104,6 +109,12 @@ class InheritedSettings:
         """The vectors of --start-from decide the number of dimensions, and the usual length."""
         name = job.settings.start_from
         inherits = "start_from" not in self.given
+        is_own = name and not inherits and Run(name).folder.location == job.run.folder.location
+        if is_own and not job.settings.overwrite:
+            raise RsvError(
+                f"this would replace the vectors that --start-from reads from {job.run.name}: "
+                "train into another run, or give --overwrite"
+            )
         given = (
             Given.held(self.run, name, self.record.get("given"))
             if name and inherits

@@ -94,10 +94,7 @@ def refuse_to_replace_only_copy(job: Job) -> None:
 
 def refuse_to_drop(job: Job, names: Sequence[str], way_out: str) -> None:
     if names and not job.settings.overwrite:
-        raise RsvError(
-            f"{job.run.name} holds text that this command would drop: {listing(names)}. "
-            f"{way_out}, or give --overwrite to replace it"
-        )
+        raise RsvError(f"{job.run.name} holds text that this command would drop: {listing(names)}. {way_out}")
 
 
 def publish_text(job: Job, corpus: StoredCorpus) -> None:

@@ -5,6 +5,7 @@ texts of several runs (`merged_text`).
 """
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -36,12 +37,14 @@ from rsv_stream.stages.segments import is_joined, join_texts, with_small_joined
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment, StoredSource, StoredText, read_documents
 from rsv_stream.store.run import Run
 
-_TO_KEEP = "Use `rsv update` to add to it"
+_TO_KEEP = "Use `rsv update` to add to it, or give --overwrite to replace it"
 
 _CHANGED = (
-    "The new content does not continue the old. To count both, add it under another name with `rsv update`"
+    "The new content does not continue the old: give --overwrite to replace it. "
+    "If it is different text, and both should count, add it under another name with `rsv update`"
 )
 
+_ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 _LEAST_TOKENS = 200  # a file of another name may begin with a shorter text by chance
 _SAME_TOKENS = ("on_error", "shard_size")  # the input options that do not change what a file gives
 
@@ -292,9 +295,15 @@ def _without_outdated(
     for source, name in grown.items():
         if source.name in given - changed:
             warn(f"{name} begins with all of {source.name}, and both are named, so that text counts twice")
+        elif name != source.name and _ARCHIVE.search(name) and not _ARCHIVE.search(source.name):
+            raise RsvError(
+                f"the archive {name} begins with the text of {source.name}, which the run holds: "
+                "unpack it and name its files, so that none counts twice"
+            )
         else:
             changed.add(source.name)
-            job.say(f"{name} continues the run's text of {source.name}, and takes its place")
+            tell = job.say if name == source.name else warn
+            tell(f"{name} continues the run's text of {source.name}, and takes its place")
     outdated = {text.part for text in held if not changed.isdisjoint(source.name for source in text.sources)}
     dropped = _sources([text for text in held if text.part in outdated and not is_joined(text)])
     stay = given | changed
@@ -444,7 +453,9 @@ def refuse_to_drop_own_text(job: Job, corpus: StoredCorpus) -> None:
     lost = [
         each.name for each in (held.sources if held else []) if each.tokens and each.digest not in digests
     ]
-    state.refuse_to_drop(job, lost, "Name it among the runs to keep that text")
+    state.refuse_to_drop(
+        job, lost, "Name it among the runs to keep that text, or give --overwrite to replace it"
+    )
 
 
 def copy_texts(job: Job, held: Sequence[Held]) -> None:

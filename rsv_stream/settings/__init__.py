@@ -68,17 +68,20 @@ class RunningSettings:
     # fmt: on
 
 
-class RunningKeywords(TypedDict, total=False):
-    """The same names, for editors and type checkers."""
+class JobKeywords(TypedDict, total=False):
+    """The same names, for editors and type checkers. These suit any job that writes to a store."""
 
     workers: int | None
     memory: int | str | None
     scheduler: str | None
     quiet: bool
-    overwrite: bool
     force: bool
-    verify: bool
     progress: ProgressCallback | None
+
+
+class RunningKeywords(JobKeywords, total=False):
+    overwrite: bool
+    verify: bool
 
 
 @dataclass(frozen=True, kw_only=True)

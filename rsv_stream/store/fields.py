@@ -25,6 +25,12 @@ _ISO_DATE = re.compile(
 )
 _DAY_AND_MONTH = re.compile(r"(?<![0-9:])([0-9]{1,2})[-./ ]+([0-9]{1,2})[-./, ]+[0-9]{4}")
 _TIME = re.compile(r"([0-9]{1,2})(:[0-9]{2}[:.0-9]*)(?: ?([AaPp])\.?[Mm]\b\.?)?")
+# Months that would pass for decimals.
+_DOTTED = {
+    "month.year": re.compile(r"(0?[1-9]|1[0-2])\.(1[5-9]|20)[0-9]{2}"),
+    "year.m": re.compile(r"(1[5-9]|20)[0-9]{2}\.[1-9]"),
+    "year.mm": re.compile(r"(1[5-9]|20)[0-9]{2}\.1[0-2]"),
+}
 _COMMA_IN_DATE = re.compile(
     r"(?i)\b((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?[a-z]*), ?(?=\d{4}\b)"
 )
@@ -119,7 +125,10 @@ class Column:
     def of(cls, name: str, values: Iterable[Value]) -> Self:
         kinds: dict[str, Value] = {}
         for value in (distinct := dict.fromkeys(values)):
-            kinds.setdefault(_kind(value), value)
+            kinds.setdefault(kind := _kind(value), value)
+            if kind in ("number", "year") and "no month" not in kinds:
+                dotted = (name for name, pattern in _DOTTED.items() if pattern.fullmatch(str(value)))
+                kinds.setdefault(next(dotted, "no month"), value)
             if isinstance(value, str) and isinstance(twin := number_of(value), float) and twin in distinct:
                 kinds.setdefault("code", value)
         return cls(name, kinds)
@@ -148,6 +157,9 @@ class Column:
             return f"{example!r} is neither a number nor a date with a four-digit year"
         if self.has_dates and "number" in self.kinds:
             return f"it has dates, and also numbers such as {self.kinds['number']}"
+        month = self.kinds.get("month.year") or ("year.m" in self.kinds and self.kinds.get("year.mm"))
+        if month and "no month" not in self.kinds:
+            return f"{month} may be a month, and months are not in the order of such decimals"
         return self.unclear_dates
 
     def refuse(self, cause: str | None) -> None:

@@ -4,9 +4,10 @@ A unit is a document, or all that share a field such as the speaker. Very many a
 """
 
 import math
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _PLENTY = 8  # units that a group needs of a field that is bound to be nested, s
 _NESTED, _PARTLY_NESTED = 0.8, 0.5  # see `_nesting`
 _SMALL_GROUP = 16  # a group keeps at least a sixteenth of the units that the whole corpus may have
 _PASSAGE = 500  # tokens
+_PROFILED, _BUCKETS = 2000, 64  # see `_profiles`
+_CLEARLY = 1.25  # how much larger a finer field's design effect must be, for it to win over the coarsest
 
 
 @dataclass(frozen=True)
@@ -237,7 +240,11 @@ def _choose_clusters(text: ModelText, groups: Groups, cluster: str | None) -> _C
     nested = [each for each in fields if each.nesting >= _PARTLY_NESTED and each.counts.sum() < documents]
     # A field that joins only a few documents must not win over one that joins many but is less well nested.
     nested.sort(key=lambda c: (2 * c.counts.sum() > documents, c.nesting < _NESTED, c.counts.sum()))
-    chosen = next((each for each in nested if _leaves_enough(each, alone, groups)), alone)
+    enough = [each for each in nested if _leaves_enough(each, alone, groups)]
+    chosen = enough[0] if enough else alone
+    if len(groups.names) == 1 and len(enough) > 1:  # fields may be crossed, as months are with speakers
+        profiles = _profiles(text, groups)
+        chosen = max(enough, key=lambda c: _design_effect(c, *profiles) * (_CLEARLY if c is enough[0] else 1))
     passed_over = [
         each
         for each in takewhile(lambda each: each is not chosen, nested)
@@ -245,8 +252,8 @@ def _choose_clusters(text: ModelText, groups: Groups, cluster: str | None) -> _C
     ]
     if passed_over and _testable(alone.counts):
         few = passed_over[-1]
-        nothing_between = chosen.field == "file" or 2 * chosen.counts.sum() > documents
-        if nothing_between and not groups.periods and few.field != "file":
+        no_finer_speaker = not _may_be_speaker(text, chosen) or 2 * chosen.counts.sum() > documents
+        if no_finer_speaker and few.field != "file" and (_may_be_speaker(text, few) or not groups.periods):
             chosen = few  # no test is better than one that takes a few speakers for many documents
         else:
             warn(
@@ -261,13 +268,48 @@ def _choose_clusters(text: ModelText, groups: Groups, cluster: str | None) -> _C
     return chosen
 
 
+def _may_be_speaker(text: ModelText, clusters: _Clusters) -> bool:
+    """Files, years and dates do not make the documents of one speaker independent."""
+    if clusters.field in (None, "file"):
+        return False
+    column = _column(text, str(clusters.field))
+    return not column.has_dates and not ("year" in column.kinds and "number" not in column.kinds)
+
+
+def _profiles(text: ModelText, groups: Groups) -> tuple[Array, Array]:
+    """A sample of the documents, and for each the shares of its first word pairs in a few hash buckets."""
+    inside = np.flatnonzero(groups.of_document >= 0)
+    sample = np.sort(np.random.default_rng(0).permutation(inside)[:_PROFILED])
+    counts = np.zeros((len(sample), _BUCKETS))
+    for part in text.documents():
+        rows = range(*np.searchsorted(sample, [part.first + part.continued, part.first + len(part.fields)]))
+        if not rows:
+            continue
+        tokens, types = (text.run.read(f"{part.segment.key}/{name}") for name in ("tokens", "types"))
+        words = types.tobytes().split(b"\n")
+        for row in rows:
+            start, stop = part.edges[sample[row] - part.first :][:2]
+            pairs = pairwise(words[token] for token in tokens[start:stop][:_PASSAGE].tolist())
+            buckets = np.array([zlib.crc32(b" ".join(pair)) % _BUCKETS for pair in pairs], np.intp)
+            counts[row] = np.bincount(buckets, minlength=_BUCKETS)
+    return sample, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+def _design_effect(clusters: _Clusters, sample: Array, profiles: Array) -> float:
+    """The variance of the mean profile if clusters are resampled, over that if documents are."""
+    centred = profiles - profiles.mean(axis=0)
+    names, numbers = np.unique(clusters.of_document[sample], return_inverse=True)
+    sums = np.zeros((len(names), _BUCKETS))
+    np.add.at(sums, numbers, centred)
+    return float((sums**2).sum() * len(names) / max(1, len(names) - 1) / ((centred**2).sum() + 1e-12))
+
+
 def _leaves_enough(clusters: _Clusters, alone: _Clusters, groups: Groups) -> bool:
     if len(groups.names) == 1:  # every field is nested in a single group
         return clusters.even_count >= _PLENTY
-    if not groups.periods:
-        return _testable(clusters.counts)
-    least = _PLENTY if clusters.field in (groups.by, "file") else FEWEST
-    return _testable(clusters.counts) and bool((clusters.counts >= least)[alone.counts >= FEWEST].all())
+    if groups.periods and clusters.field in (groups.by, "file"):
+        return _testable(clusters.counts) and bool((clusters.counts >= _PLENTY)[alone.counts >= FEWEST].all())
+    return _testable(clusters.counts)
 
 
 def _testable(counts: Array) -> bool:

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 import rsv_stream
+from rsv_stream import RsvError, tailor
 from rsv_stream.bilexical.dataset import BagOfWords
-from rsv_stream.bilexical.tailoring import tailor
-from rsv_stream.errors import RsvError
 from rsv_stream.model.vectors import WordVectors
 from rsv_stream.store.run import Run
 

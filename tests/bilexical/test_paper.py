@@ -1,6 +1,6 @@
 import pytest
 
-from rsv_stream.bilexical.tailoring import tailor
+from rsv_stream import tailor
 
 
 @pytest.mark.slow

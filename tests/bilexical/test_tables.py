@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from rsv_stream import RsvError
 from rsv_stream.bilexical.pairs import count_pairs
-from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from tests.bilexical.problems import as_dict
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from rsv_stream import RsvError
 from rsv_stream.bilexical.dataset import VectorFeatures, build_dataset, pairwise_accuracy
 from rsv_stream.bilexical.options import Options
 from rsv_stream.bilexical.pairs import Pairs
 from rsv_stream.bilexical.tailored import load_tailored
 from rsv_stream.bilexical.tailoring import learn, tailor
-from rsv_stream.errors import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.model.model import open_vectors
 from rsv_stream.model.vectors import WordVectors

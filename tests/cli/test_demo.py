@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.slow
 def test_the_demo_finds_related_words_and_leaves_nothing(rsv, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = rsv("demo")

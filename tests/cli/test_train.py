@@ -167,6 +167,7 @@ def test_tokenize_prints_what_train_counts(rsv, tmp_path):
     assert rsv("tokenize", tmp_path / "text").out == "dr. lee is n't <num> km away .\ntrès bien !\n"
 
 
+@pytest.mark.slow
 def test_standard_input_trains_like_a_file(trained, tmp_path):
     command = [sys.executable, "-m", "rsv_stream", "train", "-", "-o", "piped", "--dim", "5"]
     command += ["--preset", "paper"]

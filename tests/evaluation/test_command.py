@@ -25,6 +25,7 @@ def files(tmp_path, monkeypatch):
     Path("entities.txt").write_text("\n".join(entities))
 
 
+@pytest.mark.slow
 def test_json_is_keyed_by_argument_and_task(rsv):
     tasks = *PAIRS, "--analogy", "questions.txt", "--pos", ".", "--ner", "entities.txt", "--parse", "."
     options = "--tags", "predicted", "--hidden", 16, "--epochs", 3, "--json"

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.evaluation.datasets import (
     RatedPair,
     Sentence,

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.evaluation.datasets import Sentence
 from rsv_stream.evaluation.evaluate import random_like
 from rsv_stream.model.vectors import WordVectors

@@ -90,6 +90,7 @@ def in_chromium(folder, typed):
     return json.loads(html.unescape(re.search('<pre id="seen">(.*?)</pre>', shown)[1]))
 
 
+@pytest.mark.slow
 def test_the_page_in_a_browser(rsv, run, tmp_path):
     assert rsv("report", run, "-o", tmp_path / "report.html").status == 0
     typed = {**{word: word for word in ODD}, " CAFE\u0301 ": "café", "3.14": "<num>"}
@@ -179,7 +180,7 @@ def test_the_page_holds_no_local_path(rsv, run, tmp_path):
 
 
 def test_the_figures_on_quality(rsv, tmp_path):
-    listed = (resources.files(report.__package__) / "related_words.txt").read_text().split()
+    listed = (resources.files("rsv_stream") / "assets/related_words.txt").read_text().split()
     words = [word for pair in listed[:30] for word in pair.split("/")]
     # Each word of the first twenty pairs follows a marker that only its partner shares.
     text = [[f"m{place // 2 if place < 40 else place}", word] for place, word in enumerate(words)] * 100

@@ -33,12 +33,12 @@ def test_alignment_is_procrustes_in_chunks(texts, both, tmp_path):
     assert_same(train(None, tmp_path / "run"), both)
 
 
-@pytest.mark.parametrize("stage", ["stages.align.best_rotation", "pipeline.run_state.publish_model"])
+@pytest.mark.parametrize("stage", ["alignment.best_rotation", "state.publish_model"])
 def test_unaligned_vectors_are_never_published(first, texts, both, monkeypatch, rsv, stage):
     old = rsv_stream.load(first)
     before, command = (old.words, old.vectors), ("update", first, texts[1], "--align", "--workers", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(f"rsv_stream.{stage}", interrupt)
+        patch.setattr(f"rsv_stream.run.{stage}", interrupt)
         assert rsv(*command).status == 130
     assert (rsv_stream.load(first).vectors == old.vectors).all()
     assert rsv(*command).status == 0

@@ -13,6 +13,7 @@ from rsv_stream.model.comparison import aligned_cosines
 from tests.growth.runs import train
 
 
+@pytest.mark.slow
 def test_most_changes_planted_in_real_text_are_found(data, tmp_path, rsv):
     """The words are picked by rank alone, so some swaps are between words that behave alike."""
     with lzma.open(data / "corpus/enwiki-00.txt.xz", "rt", encoding="utf-8") as file:

@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -41,7 +42,10 @@ def everything(tmp_path, both):
     }
 
 
-@pytest.mark.parametrize("killed_at", [None, "reading the text", COUNTING])
+@pytest.mark.parametrize(
+    "killed_at",
+    [None, *(pytest.param(step, marks=pytest.mark.slow) for step in ("reading the text", COUNTING))],
+)
 def test_later_commands_change_only_what_they_name(everything, tmp_path, rsv, killed_at):
     old, new, run = (
         write_records(tmp_path / "0.jsonl", 0),
@@ -170,6 +174,7 @@ def again(command, source, run, **settings):
 
 @pytest.mark.parametrize("command", ["train", "update"])
 @pytest.mark.parametrize("is_url", [False, True])
+@pytest.mark.slow
 def test_a_grown_file_counts_once_and_a_rotated_one_drops_nothing(command, is_url, served, texts, tmp_path):
     (path, url), run, whole = served, tmp_path / "run", texts[0].read_text()
     source = url if is_url else path
@@ -198,3 +203,28 @@ def test_small_files_grow_and_are_rotated_under_another_name(command, tmp_path):
 def test_text_that_has_grown_counts_once_under_any_name(first, texts):
     grown = (texts[0].read_text() + texts[1].read_text()).splitlines()
     assert_same(rsv_stream.update(first, iter(grown), **QUICK), train(iter(grown), None))
+
+
+def test_a_preset_keeps_halfway_and_given_vectors_are_not_replaced_unasked(texts, originals, tmp_path):
+    run = tmp_path / "run"
+    train(texts[1], run, start_from=originals / "0", halfway=7)
+    assert train(None, run).settings["halfway"] == 7
+    with pytest.raises(RsvError, match=r"--start-from reads .* --overwrite"):
+        train(None, run, start_from=run)
+
+
+def test_a_kept_where_is_told_even_when_quiet_and_is_shared_without_folders(texts, tmp_path, rsv):
+    model = train(texts[0], tmp_path / "run", where=f"file={texts[0]}")
+    assert str(texts[0].parent).encode() not in pickle.dumps(model)
+    assert "give --where none" in rsv("update", tmp_path / "run", texts[1], "--quiet").err
+    rsv_stream.slim(tmp_path / "run", output=tmp_path / "copy")
+    assert not any(str(texts[0].parent) in each.read_text() for each in (tmp_path / "copy").rglob("*.json"))
+    assert (rsv_stream.load(tmp_path / "copy").vectors == model.vectors).all()
+
+
+def test_an_archive_does_not_take_the_place_of_a_file_in_it(first, texts, tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for text in texts[:2]:
+            archive.write(text, text.name)
+    with pytest.raises(RsvError, match="unpack it"):
+        rsv_stream.update(first, tmp_path / "all.zip", **QUICK)

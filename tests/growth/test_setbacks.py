@@ -90,6 +90,7 @@ def write_trees(path, seed, cycle=False):
     return path
 
 
+@pytest.mark.slow
 def test_stored_sentences_without_a_tree_stay_left_out(tmp_path, rsv):
     bad, run, other = write_trees(tmp_path / "bad.conllu", 0, True), tmp_path / "run", tmp_path / "other"
     train(bad, run)

@@ -52,6 +52,7 @@ def test_text_that_is_held_is_noticed_under_any_name(first, texts, both, tmp_pat
     assert_same(rsv_stream.load(first), both)
 
 
+@pytest.mark.slow
 def test_small_files_that_share_a_part(tmp_path):
     files = [write_corpus(tmp_path / "many" / f"{seed:02}.txt", seed, 8) for seed in range(70)]
     start = write_corpus(tmp_path / "start.txt", 100, 200)
@@ -74,12 +75,12 @@ def test_a_changed_file_replaces_its_earlier_text_only_when_asked(texts, both, t
     assert_same(update(tmp_path / "run", changing, overwrite=True), both)
 
 
-@pytest.mark.parametrize("stage", ["build.look_ahead", "run_state.publish_model"])
+@pytest.mark.parametrize("stage", ["build.look_ahead", "state.publish_model"])
 @pytest.mark.parametrize("from_file", [True, False])
 def test_an_interrupted_update_loses_nothing(first, texts, both, monkeypatch, stage, from_file):
     before = rsv_stream.load(first).vectors
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(f"rsv_stream.pipeline.{stage}", interrupt)
+        patch.setattr(f"rsv_stream.run.{stage}", interrupt)
         update(first, texts[1] if from_file else iter(sentences(1, 500, 600)))
     assert (rsv_stream.load(first).vectors == before).all()
     assert_same(update(first, texts[1] if from_file else None), both)

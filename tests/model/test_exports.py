@@ -47,6 +47,7 @@ def test_gensim_reads_the_same_floats(source, tmp_path, name, to, options):
     assert_same(keyed.index_to_key, keyed.vectors)
 
 
+@pytest.mark.slow
 def test_spacy_init_vectors(run, tmp_path):
     load(run).export(tmp_path / "v.txt")
     command = [sys.executable, "-m", "spacy", "init", "vectors", "xx", tmp_path / "v.txt", tmp_path / "spacy"]

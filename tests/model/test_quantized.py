@@ -37,6 +37,7 @@ def test_it_answers_as_the_whole_model(english, small):
     np.testing.assert_array_equal(model[model.words], model.vectors)
 
 
+@pytest.mark.slow
 def test_it_is_never_expanded_whole(small, tmp_path):
     vectors = random_vectors(20_000, 400)
     write_run(tmp_path, [f"w{row}" for row in range(len(vectors))], vectors)

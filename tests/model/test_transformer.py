@@ -88,6 +88,7 @@ def test_pandas_output(run):
     assert list(frame.columns) == [f"rsvvectorizer{number}" for number in range(8)]
 
 
+@pytest.mark.slow
 def test_a_grid_search_leaves_no_runs_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     texts, labels = topical_texts()
@@ -143,3 +144,8 @@ def test_mistakes(run):
     ]:
         with pytest.raises(RsvError, match=message):
             RsvVectorizer(run).fit_transform(texts)
+
+
+def test_a_pickle_holds_no_path_but_those_that_were_typed(english_run, monkeypatch):
+    monkeypatch.chdir(english_run.parent)
+    assert bytes(english_run.parent) not in pickle.dumps(RsvVectorizer(english_run.name).fit())

@@ -49,6 +49,7 @@ def test_nothing_is_read_or_computed_again(release, tmp_path, monkeypatch, group
 
 
 @pytest.mark.parametrize("group", ["input", "tokens"])
+@pytest.mark.slow
 def test_another_value_has_the_text_read_again(release, tmp_path, monkeypatch, group):
     add_setting(monkeypatch, "made_up", group, 7)
     text, run = release.folder / "0.txt", tmp_path / "run"

@@ -49,6 +49,7 @@ def test_every_run_answers_as_it_did_and_is_left_as_it_was(release, rsv):
     assert files(release.folder) == before
 
 
+@pytest.mark.slow
 def test_an_update_keeps_the_runs_settings_and_gives_what_the_release_gave(release, copy):
     for name in release.grown:
         before, expected = rsv_stream.load(run := copy(name)).settings, release.answers[name]["updated"]
@@ -62,6 +63,7 @@ def test_text_that_a_run_holds_is_not_added_twice(release, copy):
         rsv_stream.update(copy("paper"), release.folder / "0.txt", **QUICK)
 
 
+@pytest.mark.slow
 def test_runs_merge_with_each_other_and_with_new_ones(release, tmp_path):
     texts = [release.folder / name for name in ("0.txt", "1.txt", "small", "2.txt")]
     runs = [*(release.folder / f"{name}.zarr" for name in ("paper", "other", "small")), tmp_path / "new"]
@@ -75,12 +77,19 @@ def test_verifying_and_retraining_change_nothing(release, copy):
     for name in release.grown:
         run, steps = copy(name), []
         before = rsv_stream.load(run), files(run)
-        assert_same(rsv_stream.train(None, run, progress=steps.append, verify=True, **QUICK), before[0])
-        assert_same(rsv_stream.train(None, run, progress=steps.append, **QUICK), before[0])
-        if name != "viewed":  # --where has other rules now, so its documents are picked again
+        vectors, verified = (
+            before[0].vectors,
+            rsv_stream.train(None, run, progress=steps.append, verify=True, **QUICK),
+        )
+        assert_same(rsv_stream.train(None, run, progress=steps.append, **QUICK), verified)
+        if name == "viewed":  # --where has other rules now, so its documents are picked and counted again
+            assert_same_space(verified.vectors, vectors)
+        else:
+            assert_same(verified, before[0])
             assert {each.step for each in steps} <= {"checking the run"} and files(run) == before[1], name
 
 
+@pytest.mark.slow
 def test_retraining_with_other_settings_gives_what_the_text_gives(release, copy, tmp_path):
     settings = as_released(release, "small") | {"context": "window", "window": 3, "dim": 5}
     expected = rsv_stream.train(release.folder / "small", tmp_path / "new", **settings)

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.store import folders
 from rsv_stream.store.folders import LocalFolder
 

@@ -36,6 +36,7 @@ def test_a_word_has_a_path_and_neighbours_and_sentences_in_each_period(study):
 
 
 @pytest.mark.parametrize("units", [1024, 16])
+@pytest.mark.slow
 def test_results_depend_on_neither_segments_nor_blocks_nor_workers(run, trained, units):
     cut = trained(records(), limits=SMALL_TASKS, shard_size=9000)
     options = {"by": "year", "cuts": [1950], "quiet": True}

@@ -91,3 +91,18 @@ def test_every_command_clusters_and_says_so(run, rsv, line):
     chosen = rsv(*command)
     assert "the same speaker" in chosen.err
     assert chosen.out == rsv(*command, "--cluster", "speaker").out != rsv(*command, "--cluster", "none").out
+
+
+def test_a_small_period_does_not_turn_clusters_off(run):
+    study = Study(run, by="year", cuts=[1906, 1960], quiet=True)
+    assert study.cluster == "speaker"
+    assert [each.cosine is None for each in study.similarity("bank", "loan")] == [True, False, False]
+    assert {each.p for each in rsv_stream.change(run, "year", cuts=1906)} == {None}
+
+
+def test_without_groups_a_field_that_is_crossed_with_speakers_does_not_win(trained):
+    speeches = enumerate(records()[40:52])
+    run = trained(
+        [{"text": s["text"], "speaker": who, "month": month} for who, s in speeches for month in range(9)]
+    )
+    assert Study(run).cluster == "speaker"

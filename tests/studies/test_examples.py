@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -57,3 +59,9 @@ def test_info_lists_the_fields(run, rsv):
     assert facts["documents"] == 100 and facts["fields"]["party"]["values"] == {"A": 50, "B": 50}
     assert (facts["fields"]["year"]["lowest"], facts["fields"]["year"]["highest"]) == (1900, 1999)
     assert ["field", "year", "1900", "to", "1999"] in map(str.split, rsv("info", run).out.splitlines())
+
+
+def test_examples_load_neither_dask_nor_numba(run):
+    code = "import sys, rsv_stream; rsv_stream.examples(sys.argv[1], 'bank'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code, run], capture_output=True, text=True, check=True)
+    assert not {"dask", "numba"} & set(loaded.stdout.split())

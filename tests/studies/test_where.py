@@ -1,5 +1,7 @@
 """How the values of fields are compared, by `--where` and `--cuts`."""
 
+import json
+
 import pytest
 
 import rsv_stream
@@ -25,6 +27,8 @@ COLUMNS = {
     "short": ["12/02/18", "03/15/19", "06/01/19", "01/04/20"],
     "decade": ["1990s", "1980s", "2000s", "1990s"],
     "span": ["1850-1860", "1861", "1862", "1863"],
+    "dotted": ["11.2018", "03.2019", "12.2019", "01.2020"],
+    "decimal": ["2018.11", "2019.3", "2019.12", "2020.1"],
     "amount": ["1,200", "900", "15", "7"],
 }
 DATES = ["iso", "us", "german", "named", "japanese"]
@@ -136,7 +140,30 @@ def test_what_is_no_condition_is_refused(run, text):
 
 
 def test_a_wrong_choice_is_told_what_there_is(run):
-    with pytest.raises(RsvError, match=r"'yaer'.*amount, decade, file.*Did you mean year"):
+    with pytest.raises(RsvError, match=r"'yaer'.*amount, decade, .*file.*Did you mean year"):
         Study(run, where="yaer!=1")
     with pytest.raises(RsvError, match="party is Democratic, Left, United, Whig"):
         Study(run, where="party=Tory")
+
+
+@pytest.mark.parametrize("name", ["dotted", "decimal"])
+def test_months_are_not_ordered_as_decimals(run, name):
+    with pytest.raises(RsvError, match="may be a month"):
+        Study(run, by=name, cuts=COLUMNS[name][1])
+
+
+def test_a_field_in_another_case_is_suggested(run):
+    with pytest.raises(RsvError, match="Did you mean party"):
+        Study(run, by="Party")
+
+
+def test_info_gives_dates_in_the_order_of_time(run, trained, rsv):
+    fields = json.loads(rsv("info", run, "--json").out)["fields"]
+    for name in DATES:
+        assert fields[name]["range"] == ", ".join(COLUMNS[name])
+    days = [f"{day}.{month}.{year}" for year in (2018, 2019) for month in (9, 10) for day in (2, 13, 30)]
+    dates = ["1.9.2018 9:00 AM", "1.9.2018 1:00 PM", *days, "unknown"]
+    many = trained([{"text": "the council met ann .", "date": date} for date in dates], dim=2)
+    assert (
+        json.loads(rsv("info", many, "--json").out)["fields"]["date"]["range"] == f"{dates[0]} to 30.10.2019"
+    )

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rsv_stream
+from rsv_stream import RsvError
 from rsv_stream.corpus.batches import Documents, Segment
-from rsv_stream.errors import RsvError
 from rsv_stream.model.phrases import join_phrases
 from rsv_stream.store.parts import pack, unpack
 from rsv_stream.store.phrases import PhraseList

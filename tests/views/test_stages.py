@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import rsv_stream
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.store.run import Run
 from tests.conftest import SMALL_TASKS
 from tests.faults.jobs import RSV
@@ -56,7 +56,7 @@ def test_a_damaged_list_is_asked_for_again(folder, tmp_path):
     (listed := tmp_path / "list.txt").write_text("new york\n")
     before = train(folder / "text", tmp_path / "run", phrases=listed).vectors
     next(tmp_path.glob("run/phrases-*/typed/c.0")).unlink()
-    with pytest.raises(RsvError, match="It held the model's phrases: give --phrases FILE again"):
+    with pytest.raises(RsvError, match="It held the list of --phrases: give --phrases FILE again"):
         train(None, tmp_path / "run", verify=True)
     assert (train(None, tmp_path / "run", verify=True, phrases=listed).vectors == before).all()
 
@@ -94,7 +94,8 @@ def test_a_change_redoes_only_what_depends_on_it(run, rsv):
 
 def test_a_dry_run_counts_the_copies_of_the_text_and_checks_the_conditions(folder, tmp_path, rsv):
     plain, viewed = (
-        rsv("train", "-o", folder / "run", "--dry-run", *flags).out for flags in (FLAGS[-2:], FLAGS)
+        rsv("train", "-o", folder / "run", "--dry-run", *flags).out
+        for flags in (["--where", "none", "--no-dedupe", "--phrases", "none"], FLAGS)
     )
     disks = [float(out.split("at the peak, ")[1].split()[0]) for out in (plain, viewed)]
     assert disks[1] > disks[0]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import rsv_stream
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.store.run import Run
 from tests.conftest import SMALL_TASKS
 from tests.growth.runs import QUICK, assert_same, train

@@ -52,6 +52,7 @@ def test_documents_stay_even_if_nothing_is_left_of_them(tmp_path):
     assert [part for _, part in counted_documents(tmp_path / "run")] == [text, [], [["end"]]]
 
 
+@pytest.mark.slow
 def test_an_update_and_a_merge_equal_training_on_everything(tmp_path):
     paths = [write(tmp_path / f"{seed}.txt", with_copies(seed)) for seed in range(2)]
     whole = train(paths, tmp_path / "whole", dedupe=True, workers=3)
