@@ -224,3 +224,19 @@ def test_vectors_may_be_a_table(rsv, saved, tmp_path, content):
     assert rsv("export", saved(content), tmp_path / "out.parquet", "--to", "parquet").status == 0
     words, vectors = pq.read_table(tmp_path / "out.parquet", columns=["word", "vector"]).to_pydict().values()
     assert (words, vectors) == (list(VECTORS.index), VECTORS.to_numpy().tolist())
+
+
+@pytest.mark.parametrize("mark", ["NULL", "nan", "NaN", "<NA>", "#N/A", "N/A", "\\N"])
+def test_missing_values_of_other_programs(rsv, saved, fields, mark):
+    path = saved(f'text,party,land\n{mark},"{mark}",NA\nthe lake,{mark},{mark}\na stall,Whig,DE\n', "a.csv")
+    assert lines(rsv("tokenize", path)) == ["the lake", "a stall"]
+    found = fields(path, "party,land")
+    assert (found["party"], found["land"]) == ([mark, None, "Whig"], ["NA", None, "DE"])
+
+
+@pytest.mark.parametrize(
+    "content", ["lake, stall, night", "lake stall night\n", '["lake", "stall", "night"]']
+)
+def test_a_vocabulary_on_one_line_is_refused(saved, tmp_path, content):
+    with pytest.raises(RsvError, match="one on each line"):
+        rsv_stream.train(TEXTS, tmp_path / "run", vocabulary=saved(content), **QUICK)

@@ -54,8 +54,7 @@ def embed_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def embed_command(args: argparse.Namespace) -> None:
-    from rsv_stream.corpus.inputs import Paths
-    from rsv_stream.io.sources import names_files
+    from rsv_stream.corpus.inputs import Paths, names_files
     from rsv_stream.model.documents import read_sentences
     from rsv_stream.model.embedding import embed
     from rsv_stream.model.model import load, stored_model

@@ -1,6 +1,6 @@
 """What readers hand to the tokeniser, and what it makes of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +17,8 @@ SYNTAX_ARRAYS = ("heads", "labels", "tags")  # of a `Syntax`, and their names in
 # The sources of a segment in order, each with the number of its documents that begin there.
 Owners = list[tuple[str, int]]
 
+NO_FIELDS = b"{}"
+
 
 class Documents(NamedTuple):
     """The documents that begin in a batch or a segment. What comes before the first ends an earlier one.
@@ -26,18 +28,22 @@ class Documents(NamedTuple):
     """
 
     starts: Sequence[int] | NDArray[np.integer] = ()
-    fields: Sequence[bytes] = ()  # a JSON object on one line for each document, or nothing at all
+    fields: Sequence[bytes] = ()  # a one-line JSON object for each document; empty if none has fields
 
     def filled(self) -> Sequence[bytes]:
+        """The fields, with an empty object for each document if there are none."""
         return self.fields or [NO_FIELDS] * len(self.starts)
+
+    def with_fields(self, lines: Iterable[bytes]) -> "Documents":
+        """With more fields, as a JSON object for each document. Its own field of the same name wins."""
+        pairs = zip(lines, self.filled(), strict=False)
+        fields = [line if own == NO_FIELDS else b"%b,%b" % (line[:-1], own[1:]) for line, own in pairs]
+        return Documents(self.starts, fields)
 
     def between(self, start: int, stop: int) -> "Documents":
         """Those that begin in this range, counted from its start."""
         first, last = np.searchsorted(self.starts, [start, stop])
         return Documents(np.asarray(self.starts[first:last], np.int64) - start, self.fields[first:last])
-
-
-NO_FIELDS = b"{}"
 
 
 def joined_documents(parts: Sequence[Documents], offsets: Sequence[int] | NDArray[np.integer]) -> Documents:

@@ -1,160 +1,26 @@
 """The formats: each one's name, its reader, and how a file is recognised from its first bytes.
 
-A new format is one entry in `FORMATS`. A reader is imported only when its format occurs.
+A new format is one entry in `FORMATS`. Readers are named there as text, so that a library such as Arrow is
+loaded only when its format occurs.
 """
-
-from __future__ import annotations
 
 import difflib
 import importlib
 import json
 import re
-from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from rsv_stream.corpus.readers.conll import has_token_rows, is_vertical, sample_sentences
+from rsv_stream.corpus.readers.dialect import find_table
 from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import BadInput
+from rsv_stream.io.file import CorpusFile
 
-if TYPE_CHECKING:
-    from rsv_stream.io.file import CorpusFile
+# It is not in `FORMATS`, since --format names what is inside an archive.
+ARCHIVE = "rsv_stream.corpus.readers.archive:ArchiveReader"
 
-
-# Whether a file has a token a line, and in which column, judged from its first lines.
-
-DOCUMENT_MARK = b"-DOCSTART-"
-# A CoNLL comment. The token # and hashtags are none.
-COMMENT = re.compile(rb"#(?: [^\t]*=[^\t]*| [^\t]* [^\t]* [^\t]* [^\t]* [^\t]*|(?:begin|end) document.*)")
-TAG = re.compile(rb"""<(?!unk>|num>)(/?)([A-Za-z_][\w.:-]*+)((?:\s(?:"[^"]*+"|[^<>])*+)?/?)>""")
-# A line of a vertical file that holds no token: tags, or a comment or declaration.
-MARKUP = re.compile(rb"(?:%b\s*+)++|<(?:!--|\?\w|!DOCTYPE).*" % TAG.pattern)
-_XML_COMMENT = re.compile(rb"^<!--[^\t]{0,2000}?-->", re.MULTILINE)
-_ANNOTATED = re.compile(rb"\S++(?: \S++){0,3}+ *+\t\S*+ *+(?:\t|$)")
-_VERTICAL_TAG = re.compile(rb"\n<(?:(?:s|sentence|p|paragraph)(?: [^<\n]*)?|g ?/)>[ \t]*\n")
-_PAGE_OR_TREC = re.compile(rb"^<(?:(?i:!doctype html|html)|DOCNO>|TEXT>)", re.MULTILINE)
-_LONGEST_WORD = 40  # bytes
-_SENTENCE_END = re.compile(r"[.!?。।؟…\"”»)]+")
-_LABEL = re.compile(rb"O|[BIESLU]-\S+|[A-Z][A-Z$_-]*\d?")
-_SAMPLE_LINES = 400
-MOST_COLUMNS = 100
-
-
-def cells_of(line: bytes) -> list[bytes]:
-    """Of a line without blanks at its ends."""
-    if b"\t" in line:
-        return [cell.strip() for cell in line.split(b"\t", MOST_COLUMNS)]
-    return line.split(None, MOST_COLUMNS)
-
-
-def _first_lines(head: bytes) -> list[bytes]:
-    """Without XML comments. The last line may be cut, and is left out."""
-    text = _XML_COMMENT.sub(b"", head) if b"<!--" in head else head
-    return [line.strip() for line in text.split(b"\n", _SAMPLE_LINES)[:-1]]
-
-
-def has_markup_lines(head: bytes) -> bool:
-    """Whether the first line is markup, or a later one opens a sentence or a paragraph."""
-    return bool(MARKUP.fullmatch(head.lstrip().partition(b"\n")[0]) or _VERTICAL_TAG.search(head))
-
-
-def is_vertical(head: bytes, suffix: str) -> bool:
-    """Whether tags stand on lines of their own, and nearly every other line is one token."""
-    if not has_markup_lines(head):
-        return False
-    if suffix in (".vrt", ".vert", ".vertical"):
-        return True
-    if suffix in (".html", ".htm", ".xhtml") or _PAGE_OR_TREC.search(head, 0, 4096):
-        return False
-    lines = _first_lines(head + b"\n")
-    rows = [line for line in lines if line and not MARKUP.fullmatch(line)]
-    plain = [row for row in rows if b"</" not in row]
-    annotated = sum(bool(_ANNOTATED.match(row)) for row in plain)
-    bare = sum(len(row) <= _LONGEST_WORD and len(row.split()) == 1 for row in plain)
-    # One word a line could also be titles, or wrapped Chinese.
-    is_plainly_vertical = (
-        annotated > bare or _VERTICAL_TAG.search(b"\n" + head) or (bare >= 20 and b"\n\n" not in head)
-    )
-    return bool(is_plainly_vertical) and annotated + bare > 0.75 * len(rows)
-
-
-def sample_sentences(head: bytes) -> list[list[list[bytes]]]:
-    """The rows of the first sentences."""
-    sentences: list[list[list[bytes]]] = [[]]
-    for line in _first_lines(head):
-        if line and not (line.startswith(DOCUMENT_MARK) or COMMENT.fullmatch(line) or MARKUP.fullmatch(line)):
-            sentences[-1].append(cells_of(line))
-        elif sentences[-1]:
-            sentences.append([])
-    return [sentence for sentence in sentences if sentence]
-
-
-def has_token_rows(head: bytes, suffix: str) -> bool:
-    opening = head[:2000].lstrip()
-    if opening.startswith((DOCUMENT_MARK, b"#begin document")):
-        return True
-    lines = [line for line in opening.split(b"\n", 12)[:12] if line and not line.startswith((b"#", b"<"))]
-    if not lines or any(b"\t" not in line and line.count(b" ") > 15 for line in lines):
-        return False
-    sentences = sample_sentences(head + b"\n")
-    rows = [row for sentence in sentences for row in sentence]
-    if len(rows) < 3 or len(rows) < 2 * len(sentences):
-        return False
-    width, count = Counter(map(len, rows)).most_common(1)[0]
-    if count < 0.95 * len(rows) or sum(b" " in cell for row in rows for cell in row) > 0.3 * len(rows):
-        return False
-    if suffix in (".conll", ".iob", ".iob2", ".bio", ".vrt", ".vert"):
-        return True
-    ends = sum(bool(_SENTENCE_END.fullmatch(each[-1][0].decode(errors="replace"))) for each in sentences)
-    if width == 1:
-        return (
-            len(sentences) > 1
-            and sum(len(row[0]) for row in rows) < 20 * len(rows)
-            and ends > 0.6 * len(sentences)
-        )
-    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    tagged = [column for column in columns[1:] if all(_is_tag(cell) for cell in set(column))]
-    has_spans = any(b"O" in column for column in tagged)
-    return bool(tagged) and (
-        has_spans or ends > 0.6 * len(sentences) or _is_numbered(sentences) or len(sentences) > 4
-    )
-
-
-def _is_tag(cell: bytes) -> bool:
-    return bool(_LABEL.fullmatch(cell)) or (cell.isascii() and not re.search(rb"[a-z0-9]", cell))
-
-
-def _is_numbered(sentences: list[list[list[bytes]]]) -> bool:
-    return len(sentences) > 1 and all(sentence[0][0] in (b"0", b"1") for sentence in sentences)
-
-
-def word_column(head: bytes) -> int:
-    """The first column that neither numbers the tokens nor names their document."""
-    sentences = sample_sentences(head + b"\n")
-    width = min((len(row) for sentence in sentences for row in sentence[:2]), default=1)
-    for index in range(width - 1):
-        columns = [[row[index] for row in sentence if len(row) > index] for sentence in sentences]
-        cells = [cell for column in columns for cell in column]
-        is_number = sum(bool(re.fullmatch(rb"\d+([-.]\d+)?", cell)) for cell in cells) > 0.9 * len(cells)
-        is_name = len(cells) > len(columns) and all(len(set(column)) == 1 for column in columns)
-        if not (is_number or is_name):
-            return index
-    return width - 1
-
-
-ARCHIVE = "rsv_stream.corpus.readers.archive:ArchiveReader"  # no choice of --format, which names its content
-
-
-class Format(NamedTuple):
-    reader: str  # `module:Class` in the package `readers`
-    recognises: Callable[[CorpusFile], object]  # true for a file of this format
-
-
-def _opens(*patterns: bytes) -> Callable[[CorpusFile], object]:
-    """Whether a file's text begins with one of these. Each asks for more than prose has by chance."""
-    pattern = re.compile(b"|".join(patterns), re.DOTALL)
-    return lambda file: pattern.match(file.head)
-
-
+# How formats begin.
 _PROLOGUE = rb"\s*+(?:(?:<\?[^>]*+>|<!DOCTYPE[^>[]*+(?:\[(?>.*?\]\s*>)|>)|<!--(?>.*?-->))\s*+)*+"
 _JSON_OBJECT = rb'\{\s*"(?:[^"\\\n]|\\.)*+"\s*:\s*(?:["\[{]|(?:-?\d[\d.eE+-]*|true|false|null)\s*[,}])'
 _JSON_ARRAY = re.compile(rb'\s*\[\s*(?:["{[\]]|-?\d+\s*[,\]])')
@@ -169,6 +35,97 @@ N_BEST = re.compile(
 _LEAF = re.compile(rb"\(([^\s()]++)\s++[^\s()]++\s*+\)")
 _BRANCH = re.compile(rb"\(\s*+(?:[^\s()]++\s*+)?(?=\()|[)\s]")
 _ARROW = rb"ARROW1\x00|\xff\xff\xff\xff...\x00"
+
+# Files that are refused: how each kind begins, and what the user is told.
+_UNPACK = "unpack it and name the folder"
+_CONVERT = "extract its text first"
+_NOT_TEXT = [
+    (re.compile(pattern, re.DOTALL), what)
+    for pattern, what in (
+        (rb"\xd0\xcf\x11\xe0", "an office document: save it as text, HTML or CSV"),
+        (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive: {_UNPACK}"),
+        (rb"Rar!\x1a\x07", f"a RAR archive: {_UNPACK}"),
+        (rb"\x1f\x9d", "packed with Unix compress: unpack it with gzip -d"),
+        (rb"\x04\x22\x4d\x18", "packed with LZ4: unpack it with lz4 -d"),
+        (rb"%PDF-\d", f"a PDF document: {_CONVERT}"),
+        (rb"\x80[\x02-\x05]", "a Python pickle: save its text as JSON lines or Parquet"),
+        (rb"SQLite format 3\0", "an SQLite database: export its text as CSV"),
+        (_ARROW, "an Arrow file: leave out --format"),
+        (rb"PAR1\x15", "a Parquet file: leave out --format"),
+    )
+]
+_PATH = rb"[^\s/]*+/\S*\.(?:gz|bz2|xz|zst|txt|jsonl?|parquet|[ct]sv|xml|zip|tar|conllu|wet)(?!\S)"
+_PATHS = "a list of files: read them with --files-from"
+_UNSUPPORTED = [
+    (re.compile(pattern, re.DOTALL), what)
+    for pattern, what in (
+        (rb"\s*+(?:" + _PATH + rb"\s*+(?:\n\s*+|\Z|(?<=\n))){1,20}+(?:\Z|" + _PATH + b")", _PATHS),
+        (rb"\s*<page>\s*<title>", "a piece of a MediaWiki dump without its header: name the whole dump"),
+        (rb"\{\\rtf1", f"an RTF document: {_CONVERT}"),
+        (rb"From: [<\"]Saved by ", "a web page saved as MHTML: save it as HTML"),
+        (rb"version https://git-lfs", "a Git LFS pointer: fetch the file with git lfs pull"),
+    )
+]
+_CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
+
+
+class Format(NamedTuple):
+    reader: str  # `module:Class` in the package `readers`
+    recognises: Callable[[CorpusFile], object]  # true for a file of this format
+
+
+def recognise(file: CorpusFile) -> str:
+    """The name of the file's format."""
+    what = next((what for pattern, what in _UNSUPPORTED if pattern.match(file.head)), None)
+    if not what:
+        name = next(name for name, entry in FORMATS.items() if entry.recognises(file))
+        if name != "text" or not re.match(rb"\s*<\?xml\s", file.head):
+            return name
+        what = f"XML, but neither TEI nor a MediaWiki dump: {_CONVERT}"
+    raise BadInput(f"{file.name} is {what}, or give --format text to read it as it is")
+
+
+def refuse_binary(file: CorpusFile) -> None:
+    """Raise if the content is not text, and say what it is."""
+    for pattern, what in _NOT_TEXT:
+        if pattern.match(file.opening):
+            raise BadInput(f"{file.name} is {what}")
+    controls = len(file.head) - len(file.head.translate(None, _CONTROLS))
+    if controls * 50 > len(file.head) and (controls >= 16 or b"\0" in file.head):
+        raise BadInput(
+            f"{file.name} is a binary file, not text: leave it out, or if it is UTF-16 without a "
+            "byte-order mark give --encoding utf-16-le or utf-16-be"
+        )
+
+
+def check_format(name: str) -> None:
+    """Refuse a `--format` that can name no reader. Nothing is imported."""
+    module, _, attribute = name.partition(":")
+    if name == "auto" or name in FORMATS or all(map(str.isidentifier, [*module.split("."), attribute])):
+        return
+    close = difflib.get_close_matches(name.lower(), FORMATS, 1)
+    raise RsvError(
+        f"--format must be one of auto, {', '.join(FORMATS)}, or module:Class, not {name!r}"
+        + (f": did you mean {close[0]}?" if close else "")
+    )
+
+
+def reader_class(name: str) -> Any:
+    """The reader of a built-in format, or whatever is named as `module:Class`."""
+    check_format(name)
+    path = f"rsv_stream.corpus.readers.{FORMATS[name].reader}" if name in FORMATS else name
+    module, _, attribute = path.partition(":")
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise RsvError(f"--format {name}: {error}; install the module, or put it on PYTHONPATH") from None
+
+
+def _opens(*patterns: bytes) -> Callable[[CorpusFile], object]:
+    """Whether a file's text begins with one of these. Each asks for more than prose has by chance."""
+    pattern = re.compile(b"|".join(patterns), re.DOTALL)
+    return lambda file: pattern.match(file.head)
+
 
 _is_warc = _opens(rb"\s*WARC/\d\.\d+[ \t]*\n[\w-]+:")
 _is_dump = _opens(_PROLOGUE + rb"<mediawiki[\s>]")
@@ -209,7 +166,7 @@ def _is_trees(file: CorpusFile) -> bool:
     head = file.head
     if not (opening := _TREE.match(head) or N_BEST.match(head)):
         return False
-    at, evidence = opening.end(), 0
+    at, evidence = opening.end(), 0  # a tagged word scores 3: one is enough, and three end the search
     while evidence < 9 and at < len(head):
         leaf = _LEAF.match(head, at)
         if not (step := leaf or _BRANCH.match(head, at)):
@@ -267,6 +224,7 @@ def _json_layout(file: CorpusFile) -> str:
 
 
 def _json_kind(file: CorpusFile) -> str | None:
+    """`json`, `jsonl`, or None if the file is neither."""
     if _opens_objects(file) or (_JSON_ARRAY.match(file.head) and _opens_array(file)):
         return _json_layout(file)
     if file.suffix in (".jsonl", ".ndjson") and file.head.lstrip().startswith(b'"'):
@@ -275,10 +233,6 @@ def _json_kind(file: CorpusFile) -> str | None:
 
 
 def _delimiter(file: CorpusFile) -> str | None:
-    from rsv_stream.corpus.readers.dialect import (
-        find_table,  # not at the top: opening a file imports this module
-    )
-
     return table.delimiter if (table := find_table(file)) else None
 
 
@@ -292,7 +246,7 @@ FORMATS = {
     "wikipedia": Format("wikipedia:WikipediaReader", _is_dump),
     "tei": Format("markup:TeiReader", _is_tei),
     "vertical": Format("conll:ConllReader", lambda file: is_vertical(file.head, file.suffix)),
-    "wikiextractor": Format("wikiextractor:WikiExtractorReader", _is_wikiextractor),
+    "wikiextractor": Format("sgml:WikiExtractorReader", _is_wikiextractor),
     "sgml": Format("sgml:SgmlReader", _is_sgml),
     "cirrus": Format("jsonl:CirrusReader", _is_cirrus),
     "html": Format("markup:HtmlReader", _is_html),
@@ -306,81 +260,3 @@ FORMATS = {
     "csv": Format("delimited:CsvReader", _delimiter),
     "tokens": Format("text:TokensReader", lambda file: False),
 }
-
-_UNPACK = "unpack it and name the folder"
-_CONVERT = "extract its text first"
-_NOT_TEXT = [
-    (re.compile(pattern, re.DOTALL), what)
-    for pattern, what in (
-        (rb"\xd0\xcf\x11\xe0", "an office document: save it as text, HTML or CSV"),
-        (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive: {_UNPACK}"),
-        (rb"Rar!\x1a\x07", f"a RAR archive: {_UNPACK}"),
-        (rb"\x1f\x9d", "packed with Unix compress: unpack it with gzip -d"),
-        (rb"\x04\x22\x4d\x18", "packed with LZ4: unpack it with lz4 -d"),
-        (rb"%PDF-\d", f"a PDF document: {_CONVERT}"),
-        (rb"\x80[\x02-\x05]", "a Python pickle: save its text as JSON lines or Parquet"),
-        (rb"SQLite format 3\0", "an SQLite database: export its text as CSV"),
-        (_ARROW, "an Arrow file: leave out --format"),
-        (rb"PAR1\x15", "a Parquet file: leave out --format"),
-    )
-]
-_PATH = rb"[^\s/]*+/\S*\.(?:gz|bz2|xz|zst|txt|jsonl?|parquet|[ct]sv|xml|zip|tar|conllu|wet)(?!\S)"
-_PATHS = "a list of files: read them with --files-from"
-_UNSUPPORTED = [
-    (re.compile(pattern, re.DOTALL), what)
-    for pattern, what in (
-        (rb"\s*+(?:" + _PATH + rb"\s*+(?:\n\s*+|\Z|(?<=\n))){1,20}+(?:\Z|" + _PATH + b")", _PATHS),
-        (rb"\s*<page>\s*<title>", "a piece of a MediaWiki dump without its header: name the whole dump"),
-        (rb"\{\\rtf1", f"an RTF document: {_CONVERT}"),
-        (rb"From: [<\"]Saved by ", "a web page saved as MHTML: save it as HTML"),
-        (rb"version https://git-lfs", "a Git LFS pointer: fetch the file with git lfs pull"),
-    )
-]
-_CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
-
-
-def recognise(file: CorpusFile) -> str:
-    """The name of the file's format."""
-    what = next((what for pattern, what in _UNSUPPORTED if pattern.match(file.head)), None)
-    if not what:
-        name = next(name for name, entry in FORMATS.items() if entry.recognises(file))
-        if name != "text" or not re.match(rb"\s*<\?xml\s", file.head):
-            return name
-        what = f"XML, but neither TEI nor a MediaWiki dump: {_CONVERT}"
-    raise BadInput(f"{file.name} is {what}, or give --format text to read it as it is")
-
-
-def refuse_binary(file: CorpusFile) -> None:
-    """Raise if the content is not text, and say what it is."""
-    for pattern, what in _NOT_TEXT:
-        if pattern.match(file.opening):
-            raise BadInput(f"{file.name} is {what}")
-    controls = len(file.head) - len(file.head.translate(None, _CONTROLS))
-    if controls * 50 > len(file.head) and (controls >= 16 or b"\0" in file.head):
-        raise BadInput(
-            f"{file.name} is a binary file, not text: leave it out, or if it is UTF-16 without a "
-            "byte-order mark give --encoding utf-16-le or utf-16-be"
-        )
-
-
-def check_format(name: str) -> None:
-    """Refuse a `--format` that can name no reader. Nothing is imported."""
-    module, _, attribute = name.partition(":")
-    if name == "auto" or name in FORMATS or all(map(str.isidentifier, [*module.split("."), attribute])):
-        return
-    close = difflib.get_close_matches(name.lower(), FORMATS, 1)
-    raise RsvError(
-        f"--format must be one of auto, {', '.join(FORMATS)}, or module:Class, not {name!r}"
-        + (f": did you mean {close[0]}?" if close else "")
-    )
-
-
-def reader_class(name: str) -> Any:
-    """The reader of a built-in format, or whatever is named as `module:Class`."""
-    check_format(name)
-    path = f"rsv_stream.corpus.readers.{FORMATS[name].reader}" if name in FORMATS else name
-    module, _, attribute = path.partition(":")
-    try:
-        return getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError) as error:
-        raise RsvError(f"--format {name}: {error}; install the module, or put it on PYTHONPATH") from None

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from rsv_stream.corpus.batches import Batch
-from rsv_stream.corpus.items import to_batches, with_hints, without_html
+from rsv_stream.corpus.cleaning import unwrap_string, with_hints, without_excel_escapes, without_html
+from rsv_stream.corpus.items import to_batches
 from rsv_stream.corpus.readers.base import Document, Item
 from rsv_stream.corpus.readers.fields import FILE_FIELD, Records, column_number, is_prose, no_such_field
-from rsv_stream.corpus.wrapping import unwrap_string
 from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import ReadReport, report
 from rsv_stream.settings import Settings, flag
@@ -30,7 +30,7 @@ def read_items(items: Iterable[Any], settings: Settings, notes: ReadReport) -> I
         settings = replace(settings, format="tokens")
     records = Records(settings, notes)
     documents = _documents(_rows(items, settings, records), settings, notes, records)
-    batches = to_batches(documents, tokenised=settings.format == "tokens")
+    batches = map(without_excel_escapes, to_batches(documents, tokenised=settings.format == "tokens"))
     return with_hints(map(without_html, batches) if settings.strip_html else batches, notes)
 
 
@@ -62,6 +62,7 @@ def _rows(items: Any, settings: Settings, records: Records) -> Any:
 
 
 def _needed(names: list[Any], settings: Settings, records: Records) -> list[Any]:
+    """The columns that hold the text and the fields."""
     known = {str(name): name for name in names}
     if records.field not in known and (index := column_number(records.field, len(names))) is not None:
         records.field = str(names[index])

@@ -1,4 +1,4 @@
-"""What a caller may pass as a corpus."""
+"""From whatever a caller passes as a corpus (paths, a list of files, or text from Python) to its sources."""
 
 import os
 import re
@@ -17,20 +17,108 @@ from rsv_stream.io.download import Stored
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.io.file import CorpusFile
 from rsv_stream.io.remote import PUBLIC_SCHEMES, chain, is_url, is_web, local_path, redact, split_query
-from rsv_stream.io.sources import Source, find_sources, names_files
+from rsv_stream.io.sources import Source, find_sources
 from rsv_stream.messages import inform, listing
 from rsv_stream.settings import Settings
-
-# `--files-from`: a list of a corpus's files, such as Common Crawl's `wet.paths.gz`.
 
 _CHECKSUM = re.compile(r"^[0-9a-f]{32,128} [ *]")  # as md5sum and sha256sum write it before a name
 _LONGEST_LINE = 8192
 _MOST_LINES = 2_000_000
 _WRAPPERS = ("zip", "tar", "simplecache", "filecache", "blockcache")
 
+_LONGEST_PATH = 4096
+_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff]")
+_FILE_ENDING = re.compile(r"(\.[A-Za-z]\w*|\*)$")
+
+
+class Paths(list[str]):
+    """Names of files, as a command line gives them. They are never taken for text."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sources: list[Source]
+    items: Any = None  # text from Python, an iterable or a Dask bag; then the one source is just a name
+
+    @classmethod
+    def of_items(cls, items: Any) -> "Inputs":
+        return cls([Source("text from Python", "", once=True)], items)
+
+
+def names_corpus(corpus: Any, settings: Settings) -> bool:
+    """Whether the user named a corpus. If not, the job is about the text that its run holds."""
+    return corpus is not None or bool(settings.files_from or settings.base_url)
+
+
+def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None = None) -> Inputs:
+    """The corpus as sources. The files of `run` are left out, even if it lies in a folder of the corpus."""
+    if isinstance(corpus, str | os.PathLike):
+        corpus = [corpus]
+    if not names_corpus(corpus, settings):
+        raise RsvError("name a corpus, or a list of its files with --files-from")
+    if listed := listed_files(settings):
+        if corpus is not None and not _is_paths(corpus):
+            raise RsvError("files_from goes with paths or with None as the corpus, not with text from Python")
+        corpus = Paths([*(corpus or ()), *listed])
+    if _is_paths(corpus):
+        return Inputs(_files(corpus, settings, run))
+    if isinstance(corpus, bytes) or not (isinstance(corpus, Iterable) or is_table(corpus)):
+        raise RsvError(
+            "a corpus is a path, a list of paths, a table, a Dask bag, or an iterable of strings or tokens"
+        )
+    if settings.metadata not in (None, NONE):
+        raise RsvError("metadata is a table about files: give text from Python its columns with fields=")
+    return Inputs.of_items(corpus)
+
+
+def names_files(entry: object) -> bool:
+    """Whether an argument that may be text is the name of files instead.
+
+    It is if it exists, or is one word in a script with blanks, or has a folder and ends in a suffix or `*`.
+    """
+    if not isinstance(entry, str):
+        return isinstance(entry, os.PathLike)
+    if "\n" in entry or len(entry) > _LONGEST_PATH:
+        return False
+    if os.path.lexists(entry):
+        return True
+    if not re.search(r"\s", entry):
+        return not _UNSPACED.search(entry) or "/" in entry or bool(_FILE_ENDING.search(entry))
+    first, slash, _ = entry.partition("/")
+    has_folder = bool(slash) and (" " not in first or os.path.lexists(first))
+    return has_folder and bool(_FILE_ENDING.search(entry) or (is_url(entry) and entry.endswith("/")))
+
+
+def _is_paths(corpus: Any) -> bool:
+    return isinstance(corpus, Paths) or (isinstance(corpus, list | tuple) and all(map(names_files, corpus)))
+
+
+def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str] | None) -> list[Source]:
+    if not corpus:
+        raise RsvError("the corpus is an empty list: give paths or texts")
+    check_format(settings.format)
+    sources, passed_over = find_sources(corpus, settings)
+    place = os.fspath(run or "")
+    place = redact(place).rstrip("/") if is_url(place) else str(Path(place).absolute())
+    if run and {place, f"{place}/zarr.json"} & {*passed_over, *(source.name for source in sources)}:
+        sources = [source for source in sources if not source.name.startswith(place + "/")]
+        passed_over = [name for name in passed_over if not f"{name}/".startswith(place + "/")]
+        if not sources:
+            raise RsvError(f"{place} is the run, not a corpus: leave the corpus out to use the text it holds")
+    if passed_over and not settings.quiet:
+        inform(f"skipped as hidden or companion files: {listing(passed_over)}")
+    sources = without_tables(sources, settings)
+    if all(source.size == 0 for source in sources):
+        raise no_text([source.name for source in sources])
+    return sources
+
+
+def no_text(names: Sequence[str]) -> RsvError:
+    return RsvError(f"the corpus is empty: there is no text in {listing(names)}. Check the path and --format")
+
 
 def listed_files(settings: Settings) -> list[str]:
-    """The paths and URLs in `settings.files_from`, joined to `settings.base_url`."""
+    """The paths and URLs in `--files-from`, such as Common Crawl's `wet.paths.gz`, joined to `--base-url`."""
     name, base = settings.files_from, settings.base_url
     if name is None:
         if base:
@@ -116,71 +204,3 @@ def _joined(base: str, path: str) -> str:
         return f"{base.rstrip('/')}/{path}"
     parts = urlsplit(base)  # a token in the query is for every file
     return urlunsplit(parts._replace(path=f"{parts.path.rstrip('/')}/{path}"))
-
-
-class Paths(list[str]):
-    """Names of files, as a command line gives them. They are never taken for text."""
-
-
-@dataclass(frozen=True)
-class Inputs:
-    sources: list[Source]
-    items: Any = None  # text from Python, an iterable or a Dask bag; its one source only names it
-
-    @classmethod
-    def of_items(cls, items: Any) -> "Inputs":
-        return cls([Source("text from Python", "", once=True)], items)
-
-
-def names_corpus(corpus: Any, settings: Settings) -> bool:
-    """If not, the job is about the text that its run holds."""
-    return corpus is not None or bool(settings.files_from or settings.base_url)
-
-
-def gather(corpus: Any, settings: Settings, run: str | os.PathLike[str] | None = None) -> Inputs:
-    """The files of `run` are no part of the corpus, even if it lies in a corpus folder."""
-    if isinstance(corpus, str | os.PathLike):
-        corpus = [corpus]
-    if not names_corpus(corpus, settings):
-        raise RsvError("name a corpus, or a list of its files with --files-from")
-    if listed := listed_files(settings):
-        if corpus is not None and not _is_paths(corpus):
-            raise RsvError("files_from goes with paths or with None as the corpus, not with text from Python")
-        corpus = Paths([*(corpus or ()), *listed])
-    if _is_paths(corpus):
-        return Inputs(_files(corpus, settings, run))
-    if isinstance(corpus, bytes) or not (isinstance(corpus, Iterable) or is_table(corpus)):
-        raise RsvError(
-            "a corpus is a path, a list of paths, a table, a Dask bag, or an iterable of strings or tokens"
-        )
-    if settings.metadata not in (None, NONE):
-        raise RsvError("metadata is a table about files: give text from Python its columns with fields=")
-    return Inputs.of_items(corpus)
-
-
-def _is_paths(corpus: Any) -> bool:
-    return isinstance(corpus, Paths) or (isinstance(corpus, list | tuple) and all(map(names_files, corpus)))
-
-
-def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str] | None) -> list[Source]:
-    if not corpus:
-        raise RsvError("the corpus is an empty list: give paths or texts")
-    check_format(settings.format)
-    sources, passed_over = find_sources(corpus, settings)
-    place = os.fspath(run or "")
-    place = redact(place).rstrip("/") if is_url(place) else str(Path(place).absolute())
-    if run and {place, f"{place}/zarr.json"} & {*passed_over, *(source.name for source in sources)}:
-        sources = [source for source in sources if not source.name.startswith(place + "/")]
-        passed_over = [name for name in passed_over if not f"{name}/".startswith(place + "/")]
-        if not sources:
-            raise RsvError(f"{place} is the run, not a corpus: leave the corpus out to use the text it holds")
-    if passed_over and not settings.quiet:
-        inform(f"skipped as hidden or companion files: {listing(passed_over)}")
-    sources = without_tables(sources, settings)
-    if all(source.size == 0 for source in sources):
-        raise no_text([source.name for source in sources])
-    return sources
-
-
-def no_text(names: Sequence[str]) -> RsvError:
-    return RsvError(f"the corpus is empty: there is no text in {listing(names)}. Check the path and --format")

@@ -21,11 +21,12 @@ from rsv_stream.settings import Settings
 
 Rows = dict[str, dict[str, str]]  # by a file's name, its fields; a missing cell is left out
 
-NONE = "none"  # as the table: drop the rows that a run holds
+NONE = "none"  # `--metadata none` drops the rows that a run holds
 
 _FILE_COLUMN = re.compile(r"file([ _.-]?(name|path))?|path", re.IGNORECASE)
 _COMPRESSED = r"(\.(gz|bz2|xz|zstd?))?$"
-_TABLE = re.compile(r"(\.(csv|tsv|tab)|/metadata\.txt)" + _COMPRESSED, re.IGNORECASE)
+_TABLE = re.compile(r"(\.(csv|tsv|tab)|/(metadata|index)\.txt)" + _COMPRESSED, re.IGNORECASE)
+_METADATA = re.compile(r"/metadata\.[ct]sv" + _COMPRESSED, re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar)" + _COMPRESSED, re.IGNORECASE)
 _IN_ARCHIVE = re.compile(r"(.*?\.(zip|tgz|tar(\.\w+)?))/", re.IGNORECASE)
 _QUERY_LABEL = re.compile(r" \(query \w+\)")  # in the name of a URL that has a query
@@ -58,7 +59,7 @@ def rows_of_files(location: str, files: Sequence[str], preferred: Container[str]
 
 
 def rows_for(settings: Settings, files: Sequence[str]) -> Rows:
-    """For a command that has no earlier rows."""
+    """The rows of `--metadata`, for a command that has no run with earlier rows."""
     if not settings.metadata or settings.metadata == NONE:
         return {}
     rows = rows_of_files(settings.metadata, files)
@@ -155,12 +156,17 @@ def _holds_text(names: Sequence[str], settings: Settings) -> bool:
 
 
 def _is_about(table: Source, others: Sequence[Source], settings: Settings) -> bool:
-    """Whether a column names the other files: any if its header says so, or else one for most rows."""
+    """Whether a column names the other files: at least one if it is called `file`, or else in half its rows.
+
+    A file called metadata.csv needs no such column, unless it has one called `text`.
+    """
     try:
         lines = tables.read_lines(table.url, settings.encoding)[1]
         index = _FileIndex([source.name for source in others])
         if not (key := _file_column(lines, index)):
-            return False
+            is_so_called = _METADATA.search(table.path) and not settings.names_text_field
+            header = _header(next(filter(str.strip, lines), ""))
+            return bool(is_so_called) and len(header) > 1 and "text" not in map(str.lower, header)
         records = [row for _, row in tables.read_records(table.url, key, settings.encoding)]
     except RsvError:  # reading it as text will tell what is wrong
         return False
@@ -217,7 +223,7 @@ class _FileIndex:
                 self._by_name[form].append((file, parts))
 
     def files_named(self, name: str) -> list[str]:
-        """Those that fit best. More folders win, then the whole name, then the same case."""
+        """The files that fit the name best. More folders win, then the whole name, then the same case."""
         *folders, last = _parts(name) or [""]
         is_absolute, fits = _ABSOLUTE.match(name), {}
         for file, parts in self._by_name.get(last.casefold(), ()):

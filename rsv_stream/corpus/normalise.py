@@ -1,4 +1,8 @@
-"""The form in which a token is counted. The compiled encoder gives exactly this."""
+"""The form in which a token is counted. The kernels of `tokens/forms.py` give exactly the same.
+
+`respell` gives one spelling to what prose writes in several ways, before the text is split. `Spelling` then
+folds case and numbers.
+"""
 
 import functools
 import re
@@ -7,8 +11,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
-
-# One spelling for what prose writes in several ways. It comes before the text is split.
 
 GERSHAYIM = "״"  # holds a Hebrew acronym together while it is split; the token gets `"`
 
@@ -39,37 +41,6 @@ _QUOTE_IN_WORD = re.compile(
     rf'(?<!{_HEBREW})({_PREFIXES}"{_HEBREW}(?:{_HEBREW}{{2}}|{_HEBREW}?(?="{_HEBREW})))'
     rf'|(?<=[\u05b0-\u05ea])"(?={_HEBREW})'
 )
-
-
-def respell(text: str, token_rules: int) -> str:
-    """Straight apostrophes, ASCII digits, and no ligatures, stress marks or long s. Blanks stay."""
-    if token_rules >= 3:
-        for old, modern in _OLD_LETTERS.items():
-            text = text.replace(old, modern)
-    text = _SINGLE.sub(lambda match: _plain(match[0]), text)
-    text = _INNER_APOSTROPHE.sub("'", text)
-    text = _SEPARATOR.sub(lambda match: "." if match[0] == "٫" else ",", text)
-    if any(mark in text for mark in (*_STRESS, *_WITH_GRAVE)):
-        text = _STRESSED.sub(_unstressed, text)
-    if '"' in text:
-        text = _QUOTE_IN_WORD.sub(lambda match: match[1] or GERSHAYIM, text)
-    return text
-
-
-@functools.cache
-def _plain(character: str) -> str:
-    if character in _APOSTROPHES:
-        return "'"
-    if character.isdecimal():
-        return str(int(character))
-    letters = unicodedata.normalize("NFKC", character)
-    return character if " " in letters else letters  # a few Arabic signs stand for whole phrases
-
-
-def _unstressed(match: re.Match[str]) -> str:
-    vowel = match[2] or match[3]
-    return match[1] or _WITH_GRAVE.get(vowel[0], vowel[0]) + vowel[1:]
-
 
 NUMBER = "<num>"
 
@@ -126,6 +97,36 @@ class Spelling:
             if (self.respells or self.has_dotless_i) and "\u0307" in text:
                 text = text.replace("i\u0307", "i")  # İ leaves its dot behind
         return compose(text)
+
+
+def respell(text: str, token_rules: int) -> str:
+    """Straight apostrophes, ASCII digits, and no ligatures, stress marks or long s. Blanks stay."""
+    if token_rules >= 3:
+        for old, modern in _OLD_LETTERS.items():
+            text = text.replace(old, modern)
+    text = _SINGLE.sub(lambda match: _plain(match[0]), text)
+    text = _INNER_APOSTROPHE.sub("'", text)
+    text = _SEPARATOR.sub(lambda match: "." if match[0] == "٫" else ",", text)
+    if any(mark in text for mark in (*_STRESS, *_WITH_GRAVE)):
+        text = _STRESSED.sub(_unstressed, text)
+    if '"' in text:
+        text = _QUOTE_IN_WORD.sub(lambda match: match[1] or GERSHAYIM, text)
+    return text
+
+
+@functools.cache
+def _plain(character: str) -> str:
+    if character in _APOSTROPHES:
+        return "'"
+    if character.isdecimal():
+        return str(int(character))
+    letters = unicodedata.normalize("NFKC", character)
+    return character if " " in letters else letters  # a few Arabic signs stand for whole phrases
+
+
+def _unstressed(match: re.Match[str]) -> str:
+    vowel = match[2] or match[3]
+    return match[1] or _WITH_GRAVE.get(vowel[0], vowel[0]) + vowel[1:]
 
 
 def with_dotless_i(text: str) -> str:

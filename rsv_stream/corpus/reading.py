@@ -1,8 +1,17 @@
-"""The one loop from sources to documents of token ids, which every command that reads text runs.
+"""The one loop from files to token ids, which every command that reads text runs.
 
-    source ─plan_shards→ shards ─a format's reader→ batches of text ─tokenise→ segments of token ids
+The whole way, with a row of a CSV file as the example:
 
-`read_segments` is that loop for the shards of one task, and `read_corpus` runs it over a whole corpus.
+1. `inputs.gather` turns what the user named into *sources*: files, URLs or pipes.
+2. `plan_shards` opens a source (`io/file.py` undoes its compression and encoding), recognises its format
+   (`formats.py`), and cuts it into *shards*. `stages/read.py` deals those out to tasks.
+3. `read_shard` runs the format's reader. `readers/delimited.py` makes each row a *document*: one cell is its
+   text, and others are its fields. About a megabyte of documents is a *batch* (`batches.py`).
+4. `tokens/tokeniser.py` splits the batches into tokens and numbers them. Some millions of ids, with the table
+   of their words, are a *segment*.
+5. In training, `stages/segments.py` stores the segments in the run. No later stage reads text.
+
+`read_segments` is steps 3 and 4 for one task. `read_corpus` is steps 2 to 4 for a whole corpus.
 """
 
 import inspect
@@ -13,11 +22,12 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
-from rsv_stream.corpus.batches import Batch, Documents, Owners, Segment, Text
+from rsv_stream.corpus.batches import Batch, Owners, Segment, Text, joined_documents
+from rsv_stream.corpus.cleaning import with_hints, without_excel_escapes, without_html
 from rsv_stream.corpus.formats import ARCHIVE, check_format, reader_class, recognise, refuse_binary
 from rsv_stream.corpus.in_memory import read_items
 from rsv_stream.corpus.inputs import Inputs
-from rsv_stream.corpus.items import opening_a_document, to_batches, with_hints, without_html
+from rsv_stream.corpus.items import opening_a_document, to_batches
 from rsv_stream.corpus.metadata import skips_table_in_archive
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.tokens.tokeniser import tokenise
@@ -33,8 +43,11 @@ from rsv_stream.settings import Settings
 Progress = Callable[[int], None]
 Watcher = Callable[[Iterator[Batch]], Iterator[Batch]]
 
-_SMALL = CHUNK // 16
-_BATCH_WEIGHT = 200  # bytes, for its fields
+_SMALL = CHUNK // 16  # bytes in a batch that is joined with others
+_BATCH_WEIGHT = 200  # bytes that are counted for a batch's fields
+# Text is streamed, so it may unpack this many times further than an archive. Even one sentence repeated stays
+# below that, and a run of one byte does not.
+_TEXT_RATIO = 100
 
 
 @dataclass(frozen=True)
@@ -42,7 +55,7 @@ class Shard:
     """A range of one source. With the input settings, these fields decide its content."""
 
     source: Source
-    format: str  # still `auto` for a file that needs no plan, and for a bad one that is to be skipped
+    format: str  # `auto` until the file has been looked into
     start: int = 0
     stop: int | None = None  # None: to the end
     size: int = 0  # stored bytes; 0 if unknown
@@ -118,7 +131,7 @@ def plan_shards(source: Source, settings: Settings, recognising: bool = False) -
     except Replaced:  # some servers name a new version in every answer, and one request mixes none
         return whole
     except BadInput as fault:
-        report(str(fault), settings, ReadReport())  # if that returns, reading will meet the fault and note it
+        report(str(fault), settings, ReadReport())  # under --on-error skip, reading will count it
         return whole
 
 
@@ -151,7 +164,7 @@ def read_shard(
 
 
 def reader_for(file: CorpusFile, name: str) -> tuple[str, Reader]:
-    """A format names what is inside an archive, unless it is a user's own reader of binary content."""
+    """The format and its reader. Archives are unpacked, unless a user's own reader takes binary files."""
     if archive_kind(file) and not (":" in name and getattr(reader_class(name), "binary", False)):
         name = ARCHIVE
     elif name == "auto":
@@ -162,6 +175,7 @@ def reader_for(file: CorpusFile, name: str) -> tuple[str, Reader]:
         raise RsvError(f"--format {name} must be a subclass of {Reader.__module__}.Reader that defines read")
     if not reader.binary:
         refuse_binary(file)
+        file.ratio *= _TEXT_RATIO
     return name, reader()
 
 
@@ -177,13 +191,15 @@ def read_batches(file: CorpusFile, name: str, start: int = 0, stop: int | None =
         what = f"files of the format {name}"
         for hint in file.settings.idle_flags(reader.options, reader.own_fields, what):
             file.notes.hint(hint)
+    if "fields" in (reader.options or ()):  # a table or records
+        batches = map(without_excel_escapes, batches)
     if file.settings.strip_html:
         batches = map(without_html, batches)
     return batches if start else opening_a_document(with_hints(batches, file.notes))
 
 
 def _small_joined(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Joins small batches. None is large enough for an overlong token, so errors name the right file."""
+    """Joins small batches, for speed. They are too short to be refused, so no error names a wrong file."""
     held: list[Text] = []
     size = 0
     for batch in batches:
@@ -205,13 +221,9 @@ def _kind(batch: Batch) -> object:
 
 
 def _joined(texts: list[Text]) -> Text:
-    offsets = accumulate((len(text.data) + 1 for text in texts), initial=0)
-    starts = [start + at for text, at in zip(texts, offsets, strict=False) for start in text.documents.starts]
-    has_fields = any(text.documents.fields for text in texts)
-    fields = [line for text in texts for line in text.documents.filled()] if has_fields else ()
-    return replace(
-        texts[0], data=b"\n".join(text.data for text in texts), documents=Documents(starts, fields)
-    )
+    offsets = [*accumulate((len(text.data) + 1 for text in texts), initial=0)]
+    documents = joined_documents([text.documents for text in texts], offsets)
+    return replace(texts[0], data=b"\n".join(text.data for text in texts), documents=documents)
 
 
 class _SourceTracker:
@@ -226,9 +238,10 @@ class _SourceTracker:
         self, shards: Iterable[Shard], settings: Settings, notes: ReadReport, progress: Progress | None
     ) -> Iterator[Batch]:
         batch: Batch | None = None
+        name = ""
         for shard in shards:
-            name = shard.source.name
-            if name != self.file and isinstance(batch, Text) and batch.following:
+            previous, name = name, shard.source.name
+            if name != previous and isinstance(batch, Text) and batch.following:
                 yield Text(b"\n", batch.tokenised)  # a damaged file stopped inside a sentence
             self.file = name if shard.items is None else ""
             for batch in read_shard(shard, settings, notes, progress):
@@ -236,8 +249,10 @@ class _SourceTracker:
                 if count := len(batch.documents.starts):
                     self._ahead.append((name, count))
                 yield batch
+            self.file = ""
 
     def owners(self, segment: Segment) -> Owners:
+        """The first is the source of any text before the segment's first document."""
         owners, left = [(self._last, 0)], len(segment.documents.starts)
         while left:
             name, count = self._ahead.popleft()

@@ -8,117 +8,16 @@ import codecs
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, count, pairwise
+from itertools import chain, count
 from typing import NamedTuple, TypeVar
 
-from rsv_stream.io import bzip2, utf8
-from rsv_stream.io.compression import Allowance
+from rsv_stream.io import bzip2
 from rsv_stream.io.download import CHUNK
 from rsv_stream.io.faults import MAX_RECORD, report, too_long
-from rsv_stream.io.file import CorpusFile
-
-# Cuts a bzip2 file between records, whether it is one stream or many.
-#
-# A range of bits owns the blocks that start in it. Its text runs from the first start of a record in its
-# first
-# block to the first in the next range's, so neighbours agree without knowing of each other.
+from rsv_stream.io.file import CorpusFile, scan_utf8
 
 Item = TypeVar("Item")
-
-_RATIO = 4  # of text to its compressed size
-_LONGEST_MATCH = 256  # of a pattern that finds the start of a record
-_STEP = 1 << 18
-
-
-class _NeighboursDamage(Exception):
-    """Damage in a block of the next range, which will report it."""
-
-
-def ranges(file: CorpusFile) -> list[tuple[int, int | None, int]]:
-    """The start and stop of each in bits, and its stored bytes."""
-    size = file.size or 0
-    parts = max(-(-size * _RATIO // file.settings.shard_size), 1)
-    parts += parts % 2 if parts > 1 else 0  # an even number keeps an even number of cores busy to the end
-    edges = pairwise(size * part // parts for part in range(parts + 1))
-    return [
-        (8 * start, 8 * stop if stop < size else None, stop - start) for start, stop in edges if stop > start
-    ]
-
-
-def _chunks(file: CorpusFile, start: int, stop: int | None) -> Iterator[bytes]:
-    if stop is None:
-        return file.stored.chunks(start // 8)
-    beyond = (file.stored.read_at(at, _STEP) for at in count(max(start, stop) // 8, _STEP))
-    return chain(file.stored.chunks(start // 8, max(start, stop) // 8), iter(beyond.__next__, b""))
-
-
-def _pieces(file: CorpusFile, start: int, stop: int | None) -> Iterator[tuple[bytes, bool]]:
-    """The content from the range's first block on, and whether each piece is the range's own."""
-    is_own, allowance = True, Allowance(file.name, file.settings.limits)
-    try:
-        for block in bzip2.blocks(allowance.earning(_chunks(file, start, stop)), file.name, start):
-            is_own = stop is None or block.position < stop
-            yield from ((piece, is_own) for piece in allowance.spending(block.content))
-    except bzip2.Damage:
-        if not is_own:
-            raise _NeighboursDamage from None
-        raise
-
-
-def content(
-    file: CorpusFile, pattern: re.Pattern[bytes], start: int, stop: int | None, closing: bytes = b""
-) -> Iterator[bytes]:
-    """The records of a range. Each starts where a match ends. `closing` follows if the file goes on."""
-    held, started = b"", start == 0
-    edge = None  # where in `held` the next range's first block begins
-    pieces = _pieces(file, start, stop)
-    fault: Exception | None = None
-    while True:
-        try:
-            piece, is_own = next(pieces, (b"", True))
-        except (bzip2.Damage, _NeighboursDamage) as damage:
-            piece, is_own, fault = b"", True, damage
-        edge = len(held) if edge is None and not is_own else edge
-        held += piece
-        settled = max(len(held) - _LONGEST_MATCH, 0) if piece else len(held)  # earlier matches are whole
-        begin = 0
-        if not started and (
-            match := _search(pattern, held, 0, settled if edge is None else min(edge, settled))
-        ):
-            started, begin = True, match.end()
-        if edge is not None and edge <= settled and not started:
-            return
-        if edge is not None and (match := _search(pattern, held, edge, settled)):
-            yield from filter(None, (held[begin : match.end()], closing))
-            return
-        used = max(settled, begin)
-        if started and used > begin:
-            yield held[begin:used]
-        held, edge = held[used:], edge and max(edge - used, 0)
-        if fault:
-            raise fault
-        if not piece:
-            return
-
-
-def _search(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> re.Match[bytes] | None:
-    match = pattern.search(data, start)
-    return match if match and match.start() < stop else None
-
-
-def past_damage(file: CorpusFile, start: int, read: Callable[[int], Iterator[Item]]) -> Iterator[Item | None]:
-    """What `read` makes of `content`. Under `--on-error skip`, None stands for a damaged block."""
-    while True:
-        try:
-            yield from read(start)
-            return
-        except bzip2.Damage as damage:
-            report(str(damage), file.settings, file.notes)
-            start = damage.position + 1
-        except _NeighboursDamage:
-            yield None
-            return
-        yield None
+_BZIP2_STEP = 1 << 18  # bytes read at once past the end of a range
 
 
 _SIGHT = 256
@@ -133,7 +32,7 @@ def line_before(ahead: bytes) -> re.Pattern[bytes]:
 class Layout(NamedTuple):
     """Where a format may be cut."""
 
-    record: str  # what messages call the text between two starts
+    record: str  # what messages call one record, such as "a line"
     start: re.Pattern[bytes]
     better_start: re.Pattern[bytes] | None = None  # preferred starts, used where one is near
     limit: int = MAX_RECORD
@@ -202,7 +101,7 @@ def _block_end(layout: Layout, data: bytes, reach: int) -> int | None:
 
 
 def _whole_records(chunks: Iterator[bytes], layout: Layout, reach: int) -> Iterator[bytes | int]:
-    """Runs of whole records. A record past the limit yields -1, and then counts of its lines."""
+    """Runs of whole records. For one past the limit it yields -1, and then the numbers of lines skipped."""
     held: list[bytes] = []  # the unfinished record, without its `tail`
     tail, skipping = b"", False
     for chunk in chunks:
@@ -237,7 +136,7 @@ def _range_records(file: CorpusFile, layout: Layout, start: int, stop: int | Non
         return _whole_records(file.text(start, stop), layout, reach)
 
     def read(first: int) -> Iterator[bytes | int]:
-        text = content(file, layout.better_start or layout.start, first, stop)
+        text = bzip2_content(file, layout.better_start or layout.start, first, stop)
         return _whole_records(file.decoded(text), layout, reach)
 
     return (b"\n" if data is None else data for data in past_damage(file, start, read))
@@ -278,7 +177,7 @@ def blocks(file: CorpusFile, layout: Layout, start: int, stop: int | None) -> It
             continue
         first, done, kept, marked = line, 0, [], False
         while done < len(data):
-            end, lines, mark = utf8.scan(data, done)
+            end, lines, mark = scan_utf8(data, done)
             line, marked = line + lines, marked or mark
             if end == len(data):
                 kept.append(data[done:])
@@ -290,3 +189,87 @@ def blocks(file: CorpusFile, layout: Layout, start: int, stop: int | None) -> It
             line, done = line + data.count(b"\n", end, after), after
         data = b"".join(kept)
         yield Block(data.replace(codecs.BOM_UTF8, b"") if marked else data, first)
+
+
+class _NeighboursDamage(Exception):
+    """Damage in a block of the next range, which will report it."""
+
+
+def _chunks(file: CorpusFile, start: int, stop: int | None) -> Iterator[bytes]:
+    if stop is None:
+        return file.stored.chunks(start // 8)
+    beyond = (file.stored.read_at(at, _BZIP2_STEP) for at in count(max(start, stop) // 8, _BZIP2_STEP))
+    return chain(file.stored.chunks(start // 8, max(start, stop) // 8), iter(beyond.__next__, b""))
+
+
+def _pieces(file: CorpusFile, start: int, stop: int | None) -> Iterator[tuple[bytes, bool]]:
+    """The content from the range's first block on, and whether each piece is the range's own."""
+    is_own, allowance = True, file.allowance()
+    try:
+        for block in bzip2.blocks(allowance.earning(_chunks(file, start, stop)), file.name, start):
+            is_own = stop is None or block.position < stop
+            yield from ((piece, is_own) for piece in allowance.spending(block.content))
+    except bzip2.Damage:
+        if not is_own:
+            raise _NeighboursDamage from None
+        raise
+
+
+def bzip2_content(
+    file: CorpusFile, pattern: re.Pattern[bytes], start: int, stop: int | None, closing: bytes = b""
+) -> Iterator[bytes]:
+    """The records of a range of a bzip2 file, and `closing` if the file goes on. Each starts after a match.
+
+    A range owns the compressed blocks that start in it. Its text runs from the first record that starts in
+    those to the first that starts in the next range's, so neighbours agree without knowing of each other.
+    """
+    held, started = b"", start == 0
+    edge = None  # where in `held` the next range's first block begins
+    pieces = _pieces(file, start, stop)
+    fault: Exception | None = None
+    while True:
+        try:
+            piece, is_own = next(pieces, (b"", True))
+        except (bzip2.Damage, _NeighboursDamage) as damage:
+            piece, is_own, fault = b"", True, damage
+        edge = len(held) if edge is None and not is_own else edge
+        held += piece
+        settled = max(len(held) - _SIGHT, 0) if piece else len(held)  # earlier matches are whole
+        begin = 0
+        if not started and (
+            match := _search(pattern, held, 0, settled if edge is None else min(edge, settled))
+        ):
+            started, begin = True, match.end()
+        if edge is not None and edge <= settled and not started:
+            return
+        if edge is not None and (match := _search(pattern, held, edge, settled)):
+            yield from filter(None, (held[begin : match.end()], closing))
+            return
+        used = max(settled, begin)
+        if started and used > begin:
+            yield held[begin:used]
+        held, edge = held[used:], edge and max(edge - used, 0)
+        if fault:
+            raise fault
+        if not piece:
+            return
+
+
+def _search(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> re.Match[bytes] | None:
+    match = pattern.search(data, start)
+    return match if match and match.start() < stop else None
+
+
+def past_damage(file: CorpusFile, start: int, read: Callable[[int], Iterator[Item]]) -> Iterator[Item | None]:
+    """What `read` makes of `bzip2_content`. Under `--on-error skip`, None stands for a damaged block."""
+    while True:
+        try:
+            yield from read(start)
+            return
+        except bzip2.Damage as damage:
+            report(str(damage), file.settings, file.notes)
+            start = damage.position + 1
+        except _NeighboursDamage:
+            yield None
+            return
+        yield None

@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -16,7 +16,7 @@ from rsv_stream.io.compression import Allowance, ArchiveFault, compression_of, d
 from rsv_stream.io.download import CHUNK, Stored
 from rsv_stream.io.faults import BadInput
 from rsv_stream.io.file import ChunkStream, CorpusFile, is_direct, random_access
-from rsv_stream.io.sources import Source, aside_among, is_aside_unlisted
+from rsv_stream.io.sources import Source, companions_among, is_companion_in_tar
 
 # The magic of POSIX and GNU, or the checksum of the first format. Other numbers may be binary.
 _TAR = re.compile(rb".{257}ustar(\0|  \0)|.{148}[0-7 ]{6}[0-7 \0]{2}.{101}\0{5}", re.DOTALL)
@@ -30,6 +30,8 @@ _LONGEST_TAR_HEADER = 1_000_000  # with its long names, pax records and map of h
 _LONGEST_PACKED_INDEX = 32_000_000  # of a zip archive that is itself compressed or a member
 _BUFFER = 1 << 16
 _MEMBER_WEIGHT = 1000  # bytes counted for each member, so that endless empty ones meet the limit too
+
+Entry = tuple[str, Iterator[bytes] | None]  # a path in an archive, and its bytes unless it is a companion
 
 
 def archive_kind(file: CorpusFile) -> str | None:
@@ -70,9 +72,6 @@ class Member(CorpusFile):
         return self._allowance.spending(super().content(start, stop))
 
 
-Entry = tuple[str, Iterator[bytes] | None]  # a path in an archive, and its bytes unless it is a companion
-
-
 def members(
     file: CorpusFile, on_fault: Callable[[BadInput], None], start: int = 0, stop: int | None = None
 ) -> Iterator[Member | str]:
@@ -80,7 +79,7 @@ def members(
 
     A member must be read before the next is asked for. `start` and `stop` count the files of a zip archive.
     """
-    allowance, progress = Allowance(file.name, file.settings.limits, file.size or 0), file.stored.progress
+    allowance, progress = file.allowance(), file.stored.progress
 
     def advance(count: int) -> None:
         allowance.earn(count)
@@ -98,14 +97,14 @@ def _members(
             f"{file.name} lies in archives beyond the limit of {deepest} levels: unpack it first"
         )
     kind = archive_kind(file)
-    entries = (
-        _zip_entries(file, part, allowance)
-        if kind == "zip"
-        else _tar_entries(file)
-        if kind == "tar"
-        else None
-    )
-    for path, chunks in entries or [("", file.content())]:
+    entries: Iterable[Entry]
+    if kind == "zip":
+        entries = _zip_entries(file, part, allowance)
+    elif kind == "tar":
+        entries = _tar_entries(file)
+    else:  # it is compressed twice
+        entries = [("", file.content())]
+    for path, chunks in entries:
         allowance.spend(_MEMBER_WEIGHT)
         if chunks is None:
             yield path
@@ -186,7 +185,7 @@ def _tar_entries(file: CorpusFile) -> Iterator[Entry]:
             if entry.isfile() and (parts := _parts(entry.name)):
                 path = "/".join(parts)
                 chunks = _chunks(f"{file.name}/{path}", partial(archive.extractfile, entry), ArchiveFault)
-                yield path, None if is_aside_unlisted(parts) else chunks
+                yield path, None if is_companion_in_tar(parts) else chunks
             archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
             archive.pax_headers = {}
 
@@ -224,12 +223,12 @@ def _is_file(entry: zipfile.ZipInfo) -> bool:
 def _zip_entries(file: CorpusFile, part: slice, allowance: Allowance) -> Iterator[Entry]:
     with opened_zip(file) as (archive, files):
         paths = [_parts(entry.filename) for entry in files]
-        aside = aside_among(paths)
+        companions = companions_among(paths)
         if ("META-INF", "container.xml") in paths:  # an EPUB book
-            aside.update(path for path in paths if not path[-1].endswith(_BOOK_PAGES))
+            companions.update(path for path in paths if not path[-1].endswith(_BOOK_PAGES))
         for entry, parts in zip(files[part], paths[part], strict=True):
             name = f"{file.name}/{'/'.join(parts)}"
-            if parts in aside:
+            if parts in companions:
                 yield "/".join(parts), None
             else:
                 allowance.check(entry.file_size)
@@ -252,8 +251,9 @@ def _zip_member(
         first, has_end_mark = next(packed, b""), entry.flag_bits & 2
         size = b"\xff" * 8 if has_end_mark else entry.file_size.to_bytes(8, "little")
         packed = chain([first[4:9] + size + first[9:]], packed)
-    checksum = 0
-    for chunk in decompress(packed, method, name, 0, file.settings, file.size):
+    checksum, allowance = 0, file.allowance()
+    allowance.name = name
+    for chunk in decompress(packed, method, allowance, file.settings):
         checksum = zlib.crc32(chunk, checksum)
         yield chunk
     if checksum != entry.CRC:

@@ -14,7 +14,6 @@ from typing import Any
 
 from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import BadInput
-from rsv_stream.limits import Limits
 from rsv_stream.settings import Settings
 
 _SIGNATURES = {
@@ -23,18 +22,24 @@ _SIGNATURES = {
     "xz": re.compile(rb"\xfd7zXZ\x00"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # a frame, or one to be skipped
 }
-_FEED = 1 << 17  # small, since unused input is copied after each member, and crawls have one for each page
+# Bytes given to a decompressor at once. It copies what is left after each stream, and crawls have one a page.
+_FEED = 1 << 17
 _HEADER = 1 << 12  # ISA-L misreads a gzip header with optional fields that comes in two feeds
-_YIELD = 1 << 20
+_YIELD = 1 << 20  # bytes taken from it at once
 _USUAL_WINDOW = 1 << 27  # no level of xz or zstd needs more
 _WIDEST_WINDOW = 1 << 31  # zstd --long=31, in which Reddit's dumps come
+
+_AHEAD = 3  # pieces that wait to be used
+_PIECE = 1 << 19  # small pieces are joined, since each hand-over between threads waits for the GIL
+_NEEDS_INPUT, _DONE = object(), object()
 
 
 class Allowance:
     """How much one task may unpack from one stored file."""
 
-    def __init__(self, name: str, limits: Limits, size: int = 0) -> None:
-        self._name, self._limits, self._size = name, limits, size
+    def __init__(self, name: str, free: int, ratio: int, size: int) -> None:
+        """The limit is the larger of `free` bytes and `ratio` times the file's size."""
+        self.name, self._free, self._ratio, self._size = name, free, ratio, size
         self._stored, self._unpacked = 0, 0
 
     def earn(self, count: int) -> None:
@@ -57,11 +62,10 @@ class Allowance:
 
     def check(self, count: int) -> None:
         """Raise unless so many more bytes may be unpacked."""
-        ratio, free = self._limits.archive_ratio, self._limits.archive_bytes
-        if self._unpacked + count > max(free, ratio * max(self._size, self._stored)):
+        if self._unpacked + count > max(self._free, self._ratio * max(self._size, self._stored)):
             raise ArchiveFault(
-                f"{self._name} unpacks to more than the limit of {free // 10**6} MB and {ratio} times its "
-                "own size: if that is right, unpack it first"
+                f"{self.name} unpacks to more than the limit of {self._free // 10**6} MB and {self._ratio:,} "
+                "times its own size: if that is right, unpack it first"
             )
 
 
@@ -125,23 +129,16 @@ def _at_least(feeds: Iterator[bytes], count: int) -> bytes:
 
 
 def decompress(
-    chunks: Iterable[bytes],
-    compression: str,
-    name: str,
-    offset: int = 0,
-    settings: Settings | None = None,
-    size: int | None = None,
+    chunks: Iterable[bytes], compression: str, allowance: Allowance, settings: Settings, offset: int = 0
 ) -> Iterator[bytes]:
-    """The content of any number of whole members, which begin at `offset` in a file of this name and size."""
-    settings = settings or Settings()
-    allowance = Allowance(name, settings.limits, size or 0)
+    """The content of any number of whole compressed streams, which begin at `offset` in their file."""
     chunks = allowance.earning(chunks)
     if compression == "bzip2":
         from rsv_stream.io import bzip2
 
-        blocks = bzip2.blocks(chunks, name, 8 * offset)
+        blocks = bzip2.blocks(chunks, allowance.name, 8 * offset)
         return allowance.spending(piece for block in blocks for piece in block.content)
-    content = _members(chunks, compression, name, offset, _window_budget(settings))
+    content = _members(chunks, compression, allowance.name, offset, _window_budget(settings))
     return allowance.spending(filter(None, content))
 
 
@@ -183,17 +180,13 @@ def _members(
         raise BadInput(f"{name}, byte {offset:,}: the {compression} data is truncated; fetch the file again")
 
 
-# Decompresses on a second thread, so that a stream that cannot be split still keeps two cores busy.
-
-_AHEAD = 3  # pieces that wait to be used
-_PIECE = 1 << 19  # small pieces are joined, since each hand-over between threads waits for the GIL
-_NEEDS_INPUT, _DONE = object(), object()
-
-
 def beside(
     decompress: Callable[[Iterator[bytes]], Iterator[bytes]], chunks: Iterator[bytes]
 ) -> Iterator[bytes]:
-    """`decompress(chunks)`. Only the caller's thread reads, since it reports progress and may be stopped."""
+    """Decompresses on a second thread, so that a file that cannot be cut still keeps two cores busy.
+
+    Only the caller's thread reads the chunks, since it reports progress and may be stopped.
+    """
     inbox, outbox = queue.SimpleQueue[bytes | None](), queue.SimpleQueue[Any]()
     room, stopped = threading.Semaphore(_AHEAD), threading.Event()
 

@@ -1,4 +1,7 @@
-"""How much we ask of one host: the connections that are open at once, and the pauses after a failure."""
+"""Requests to hosts: by HTTP, from S3, and through fsspec.
+
+`Host` limits how much we ask of each: the connections that are open at once, and the pauses after failures.
+"""
 
 import base64
 import functools
@@ -38,6 +41,18 @@ _CONNECTIONS = 3  # Wikimedia's limit for one address
 _HUB_CONNECTIONS = 16  # the Hub limits requests, not connections
 _THROTTLES_WITH_403 = ("data.commoncrawl.org",)
 _POLL_SECONDS, _WARN_EVERY_SECONDS = 0.02, 5
+
+_finding = threading.Lock()
+
+_PIECE = 1 << 16  # what a broken connection can lose
+_REDIRECTS = 10
+_VERSION_HEADERS = ("ETag", "Content-MD5", "Digest", "Last-Modified")
+_REFUSALS_OF_HEAD = (400, 403, 405, 501)  # a signed URL is good for GET alone
+
+_tls = functools.cache(ssl.create_default_context)  # loading the authorities takes longer than a request
+
+_S3_PIECE = 1 << 20
+_FILE_PIECE = 8 << 20  # each may be a request
 
 
 @dataclass(frozen=True)
@@ -145,7 +160,6 @@ class Host:
 
 
 _host = functools.cache(Host)
-_finding = threading.Lock()
 
 
 def host_of(url: str, access: Access) -> Host:
@@ -162,10 +176,9 @@ def _sleep(seconds: float) -> None:
         raise CancelledError
 
 
-# What a host answers to a request for some of a file's bytes, whatever its protocol.
-
-
 class Reply(NamedTuple):
+    """A host's answer to a request for some of a file's bytes, whatever its protocol."""
+
     read: Callable[[], bytes]  # the next bytes, or none at the end
     start: int  # 0 if the host sends the whole file instead of the range
     stop: int | None
@@ -176,16 +189,6 @@ class Reply(NamedTuple):
 
 class Changed(Exception):
     """The file is no longer the version whose other parts have been read."""
-
-
-# HTTP and HTTPS. Each request has its own connection, so no idle one counts against a host's limit.
-
-_PIECE = 1 << 16  # what a broken connection can lose
-_REDIRECTS = 10
-_VERSION_HEADERS = ("ETag", "Content-MD5", "Digest", "Last-Modified")
-_REFUSALS_OF_HEAD = (400, 403, 405, 501)  # a signed URL is good for GET alone
-
-_tls = functools.cache(ssl.create_default_context)  # loading the authorities takes longer than a request
 
 
 def _login(url: SplitResult) -> str | None:
@@ -219,7 +222,7 @@ def _keeps_login(first: SplitResult, url: SplitResult) -> bool:
 def _exchange(
     method: str, url: SplitResult, headers: dict[str, str], cookies: CookieJar, timeout: float
 ) -> Iterator[Any]:
-    """One request on a bare connection, since urllib3's pools would respell a signed address."""
+    """One request on its own connection. urllib3's pools would respell signed URLs, and hold connections."""
     site = url.netloc.rpartition("@")[2].encode("idna").decode()
     target = quote((url.path or "/") + f"?{url.query}" * bool(url.query), safe=string.punctuation)
     request = Request(f"{url.scheme}://{site}{target}", headers=headers)
@@ -338,15 +341,9 @@ def _reply(response: Any, wanted: int, ranged: bool) -> Reply:
     )
 
 
-# S3, and any other file system of fsspec.
-
-_S3_PIECE = 1 << 20
-_FILE_PIECE = 8 << 20  # each may be a request
-
-
 @contextmanager
 def fetch_object(url: str, start: int, stop: int | None, version: str | None) -> Iterator[Reply]:
-    """One GET. A file of s3fs would first send a HEAD, and take whatever version that finds."""
+    """One GET from S3. A file of s3fs would first send a HEAD, and take whatever version that finds."""
     from fsspec.asyn import sync
 
     system, path = remote.filesystem(url)
@@ -372,6 +369,7 @@ def fetch_object(url: str, start: int, stop: int | None, version: str | None) ->
 
 @contextmanager
 def fetch_file(url: str, start: int, stop: int | None, size: int | None) -> Iterator[Reply]:
+    """From any other file system of fsspec."""
     system, path = remote.filesystem(url)
     with _reconnecting(system):
         size = system.size(path) if size is None else size

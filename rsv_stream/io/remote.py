@@ -32,6 +32,7 @@ _LOGIN = re.compile(
     r"(?<=://)(?<!abfs://)(?<!abfss://)(?<!zip://)(?<!tar://)"
     r"([^/?#\s]*|[^/\s@:\[]*:(?!:|\d+[/?#])\S*?)@"
 )
+_SESSION = re.compile(r";jsessionid=[\w.!~-]*", re.IGNORECASE)  # Java's servers put it into the path
 # Outside the web, `?` may be part of a glob.
 _QUERY = re.compile(r"""(https?://[^?\n]*|://[^\s?]*(?=\?[^\s=/]+=))\?\S*[^\s'":,;)]""")
 _LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
@@ -77,7 +78,7 @@ def local_path(location: str) -> Path:
 
 def redact(text: str) -> str:
     """The text without the user names, passwords and query strings of its URLs."""
-    return _QUERY.sub(r"\1", _LOGIN.sub("", text))
+    return _QUERY.sub(r"\1", _LOGIN.sub("", _SESSION.sub("", text)))
 
 
 def split_query(url: str) -> tuple[str, str]:
@@ -86,7 +87,7 @@ def split_query(url: str) -> tuple[str, str]:
     query = ""
     if is_web(place) or re.search(r"\?[^=/]+=", place):
         place, _, query = place.partition("?")
-    return "::".join([*outer, place]), query
+    return "::".join([*outer, _SESSION.sub("", place)]), query
 
 
 def explained(error: BaseException, url: str) -> str:

@@ -1,4 +1,8 @@
-"""From what the user named to a list of files. Files in folders are opened only to tell exports from text."""
+"""From what the user named to a list of files.
+
+In a folder, a glob or an archive, some files are no part of the text: hidden ones, *companions* such as
+READMEs and checksums, and our own exports. Files are opened here only to tell exports from text.
+"""
 
 import functools
 import glob
@@ -14,14 +18,11 @@ from pathlib import Path
 
 from rsv_stream.errors import RsvError
 from rsv_stream.io import urls
-from rsv_stream.io.compression import compression_of, decompress
-from rsv_stream.io.faults import BadInput
+from rsv_stream.io.faults import BadInput, ReadReport
 from rsv_stream.io.hosts import Access
 from rsv_stream.io.outputs import is_own_output
 from rsv_stream.io.remote import is_url, is_web, split_query
 from rsv_stream.settings import Settings
-
-# The files that come with a corpus and are no part of its text.
 
 _COMPRESSED = r"(\.(gz|bz2|xz|zst))?"
 _COMPANION = re.compile(
@@ -63,74 +64,12 @@ _TREEBANK_PART = re.compile(r"(.+-ud-[\w-]+)\.(txt|conllu)" + _COMPRESSED)
 _LEIPZIG = re.compile(r"(.+)-(words|sources|inv_w|inv_so|co_n|co_s|meta|import)\.(txt|sql)")
 
 
-def is_aside(name: str) -> bool:
-    """Whether a file or folder of this name is hidden, or a companion wherever it lies."""
-    return name.startswith(".") or _COMPANION.fullmatch(name) is not None
-
-
-def is_model_folder(names: Collection[str]) -> bool:
-    return any(all(name in names for name in marks) for marks in _MODEL_FOLDERS)
-
-
-def opens_export(head: bytes) -> bool:
-    """Whether a file with these first bytes holds word vectors, a report, or words in order of frequency."""
-    if re.match(rb"(\S++\t[1-9]\d*+\n)++[^\n]*+\Z", head):
-        counts = [int(count) for count in re.findall(rb"\t(\d{1,18})\n", head)]
-        return len(set(counts)) > 2 and counts == sorted(counts, reverse=True)
-    return _EXPORT.match(head) is not None
-
-
-def aside_in_folder(names: Collection[str]) -> set[str]:
-    """The names of one folder that are hidden or companions. Some are known by what lies beside them."""
-    present = set(names)
-    parts = [part for name in names if "-ud-" in name and (part := _TREEBANK_PART.fullmatch(name))]
-    parsed = {part[1] for part in parts if part[2] == "conllu"}
-    aside = {part[0] for part in parts if part[2] == "txt" and part[1] in parsed}  # the same text again
-    if parsed:
-        aside.update(filter(_TREEBANK.fullmatch, names))
-    if "dataset_info.json" in present:
-        aside.update(filter(_HUGGING_FACE.fullmatch, names))
-    for name in names:
-        is_of_page = name.endswith("_files") and not present.isdisjoint(
-            {f"{name[:-6]}.html", f"{name[:-6]}.htm"}
-        )
-        table, backup = _LEIPZIG.fullmatch(name), _BACKUP.fullmatch(name)
-        is_of_other = (table and f"{table[1]}-sentences.txt" in present) or (backup and backup[1] in present)
-        if is_aside(name) or is_of_page or is_of_other:
-            aside.add(name)
-    return aside
-
-
-def aside_among(paths: Collection[tuple[str, ...]]) -> set[tuple[str, ...]]:
-    """Of a whole listing, in which each path is split at its slashes."""
-    folders: dict[tuple[str, ...], set[str]] = {}
-    for path in paths:
-        for depth, name in enumerate(path):
-            folders.setdefault(path[:depth], set()).add(name)
-    aside = {
-        folder: names if any(folder) and is_model_folder(names) else aside_in_folder(names)
-        for folder, names in folders.items()
-    }
-    return {path for path in paths if any(name in aside[path[:at]] for at, name in enumerate(path))}
-
-
-def is_aside_unlisted(path: tuple[str, ...]) -> bool:
-    """For a tar archive, which has no listing. The usual neighbours of such a name are assumed."""
-    name, folder = path[-1], path[-2] if len(path) > 1 else ""
-    beside = ["dataset_info.json"]
-    if folder.startswith("UD_"):
-        beside += ["x-ud-test.conllu", name.replace(".txt", ".conllu")]
-    if name.startswith(f"{folder}-"):
-        beside.append(f"{folder}-sentences.txt")
-    return any(map(is_aside, path)) or name in aside_in_folder([name, *beside])
-
-
 STANDARD_INPUT = "-"
 _LABELS = re.compile(r"( \(query \w+\))?( \(\d+\))?$")
-_EXPORT_HEAD = 1 << 16  # two vectors of thousands of dimensions
-_PLAIN_LOOKS, _COSTLY_LOOKS = 1000, 20  # files of one suffix that are opened in search of exports
+# How many files of one suffix are opened in search of exports: plain local ones, and any others.
+_PLAIN_LOOKS, _COSTLY_LOOKS = 1000, 20
 _COSTLY_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".parquet")
-_DESCRIPTOR = re.compile(r"/dev/(fd/|stdin$)|/proc/self/")
+_DESCRIPTOR = re.compile(r"/dev/(fd/|stdin$)|/proc/self/")  # names that mean another file in each process
 
 
 @dataclass(frozen=True)
@@ -206,7 +145,7 @@ def under_former_names(
 
 
 def has_changed(source: Source) -> bool:
-    """Whether a file is no longer as it was found. A version has been checked at each request."""
+    """Whether a file is no longer as it was found. One with a `version` was checked at each request."""
     if source.version or not source.stamp:
         return False
     if is_url(source.url):
@@ -219,14 +158,11 @@ def _without_exports(found: list[Source], settings: Settings, skipped: list[str]
     """The files of one folder or glob, less vectors and reports, unless there is nothing else."""
     if len(found) == 1:
         return found
-    by_suffix = defaultdict(list)
+    by_suffix, settings = defaultdict(list), replace(settings, encoding=None)  # exports are in UTF-8
     for source in (source for source in found if not source.once):
         by_suffix[os.path.splitext(source.path)[1].lower()].append(source)
     exports = {source.name for source in found if not is_url(source.url) and is_own_output(source.url)}
-    for (
-        suffix,
-        alike,
-    ) in by_suffix.items():  # an export from elsewhere has no mark, and is known by its content
+    for suffix, alike in by_suffix.items():  # a copied export has no mark, so its content must tell
         if not is_url(alike[0].url) and suffix not in _COSTLY_SUFFIXES:
             alike = heapq.nlargest(_PLAIN_LOOKS, alike, key=lambda source: source.size or 0)
         elif len(alike) > _COSTLY_LOOKS or alike[0].url.startswith("hf://"):
@@ -240,10 +176,10 @@ def _without_exports(found: list[Source], settings: Settings, skipped: list[str]
 
 def _is_export(source: Source, settings: Settings) -> bool:
     from rsv_stream.io.download import Stored  # these import this module
-    from rsv_stream.io.file import RandomAccess
+    from rsv_stream.io.file import CorpusFile, RandomAccess
 
     with suppress(BadInput), closing(Stored(source)) as stored:  # reading will name the fault
-        head = stored.read_at(0, _EXPORT_HEAD)
+        head = CorpusFile(stored, settings, ReadReport()).opening
         if head.startswith(b"PAR1"):
             from pyarrow import ArrowException, parquet
 
@@ -251,9 +187,7 @@ def _is_export(source: Source, settings: Settings) -> bool:
                 columns = parquet.read_schema(RandomAccess(stored)).names
                 is_ours = "vector" in columns and columns[0] in ("word", "id")
                 return is_ours and settings.text_field.partition(".")[0] not in columns
-        elif compression := compression_of(head):
-            head = next(decompress(stored.opening(), compression, source.name), b"")[:_EXPORT_HEAD]
-        return opens_export(head)
+        return _opens_export(head)
     return False
 
 
@@ -309,9 +243,9 @@ def _walk_all(paths: list[str], skipped: list[str], visited: set[str]) -> Iterat
     folders: dict[str, list[str]] = {}
     for folder, _, name in (path.rpartition(os.sep) for path in paths):
         folders.setdefault(folder + os.sep, []).append(name)
-    aside = {folder + name for folder, names in folders.items() for name in aside_in_folder(names)}
+    companions = {folder + name for folder, names in folders.items() for name in _companions_in_folder(names)}
     for path in paths:
-        if path in aside or not (os.path.isfile(path) or _is_worth_entering(Path(path))):
+        if path in companions or not (os.path.isfile(path) or _is_worth_entering(Path(path))):
             skipped.append(path)
         else:
             yield from _walk(path, skipped, visited)
@@ -319,13 +253,13 @@ def _walk_all(paths: list[str], skipped: list[str], visited: set[str]) -> Iterat
 
 def _is_worth_entering(path: Path) -> bool:
     """A pipe that merely lies in a folder would be waited on for ever, and a run may lie beside its text."""
-    return not (path.is_fifo() or path.is_socket() or (path.is_dir() and is_model_folder(os.listdir(path))))
+    return not (path.is_fifo() or path.is_socket() or (path.is_dir() and _is_model_folder(os.listdir(path))))
 
 
 def _leads_to_text(root: str, folder: str) -> bool:
     """Whether a walk from the fixed start of a glob would enter this folder."""
     below = [each for each in (Path(folder), *Path(folder).parents) if Path(root) in each.parents]
-    return not any(is_aside(each.name) or not _is_worth_entering(each) for each in below)
+    return not any(_is_companion(each.name) or not _is_worth_entering(each) for each in below)
 
 
 def _unprobed(entries: Sequence[str], settings: Settings) -> dict[str, urls.RemoteFile]:
@@ -344,9 +278,9 @@ def _remote(url: str, access: Access, unprobed: urls.RemoteFile | None, skipped:
     if unprobed:
         return [Source(urls.name_of(url), url, None, unprobed.stamp, access=access)]
     sources, files = [], urls.list_files(url, access)
-    aside = aside_among([tuple(file.below) for file in files])
+    companions = companions_among([tuple(file.below) for file in files])
     for file in files:
-        if tuple(file.below) in aside:
+        if tuple(file.below) in companions:
             skipped.append(urls.name_of(file.url))
         else:
             sources.append(
@@ -355,26 +289,63 @@ def _remote(url: str, access: Access, unprobed: urls.RemoteFile | None, skipped:
     return sources
 
 
-# The one rule for an argument that may be text or may name files.
-
-_LONGEST_PATH = 4096
-_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff]")
-_FILE_ENDING = re.compile(r"(\.[A-Za-z]\w*|\*)$")
+def _is_companion(name: str) -> bool:
+    """Whether a file or folder of this name is hidden, or a companion wherever it lies."""
+    return name.startswith(".") or _COMPANION.fullmatch(name) is not None
 
 
-def names_files(entry: object) -> bool:
-    """Text has blanks, or is in a script without them. So may a path, but then it exists or looks like one.
+def _is_model_folder(names: Collection[str]) -> bool:
+    return any(all(name in names for name in marks) for marks in _MODEL_FOLDERS)
 
-    It looks like one if it ends in a suffix or a pattern, and begins with a folder or has no blanks.
-    """
-    if not isinstance(entry, str):
-        return isinstance(entry, os.PathLike)
-    if "\n" in entry or len(entry) > _LONGEST_PATH:
-        return False
-    if os.path.lexists(entry):
-        return True
-    if not re.search(r"\s", entry):
-        return not _UNSPACED.search(entry) or "/" in entry or bool(_FILE_ENDING.search(entry))
-    first, slash, _ = entry.partition("/")
-    has_folder = bool(slash) and (" " not in first or os.path.lexists(first))
-    return has_folder and bool(_FILE_ENDING.search(entry) or (is_url(entry) and entry.endswith("/")))
+
+def _opens_export(head: bytes) -> bool:
+    """Whether a file with these first bytes holds word vectors, a report, or words in order of frequency."""
+    if re.match(rb"(\S++\t[1-9]\d*+\n)++[^\n]*+\Z", head):
+        counts = [int(count) for count in re.findall(rb"\t(\d{1,18})\n", head)]
+        return len(set(counts)) > 2 and counts == sorted(counts, reverse=True)
+    return _EXPORT.match(head) is not None
+
+
+def _companions_in_folder(names: Collection[str]) -> set[str]:
+    """The names of one folder that are hidden or companions. Some are known by what lies beside them."""
+    present = set(names)
+    parts = [part for name in names if "-ud-" in name and (part := _TREEBANK_PART.fullmatch(name))]
+    parsed = {part[1] for part in parts if part[2] == "conllu"}
+    companions = {part[0] for part in parts if part[2] == "txt" and part[1] in parsed}  # the same text again
+    if parsed:
+        companions.update(filter(_TREEBANK.fullmatch, names))
+    if "dataset_info.json" in present:
+        companions.update(filter(_HUGGING_FACE.fullmatch, names))
+    for name in names:
+        is_of_page = name.endswith("_files") and not present.isdisjoint(
+            {f"{name[:-6]}.html", f"{name[:-6]}.htm"}
+        )
+        table, backup = _LEIPZIG.fullmatch(name), _BACKUP.fullmatch(name)
+        is_of_other = (table and f"{table[1]}-sentences.txt" in present) or (backup and backup[1] in present)
+        if _is_companion(name) or is_of_page or is_of_other:
+            companions.add(name)
+    return companions
+
+
+def companions_among(paths: Collection[tuple[str, ...]]) -> set[tuple[str, ...]]:
+    """The companions in a whole listing, in which each path is split at its slashes."""
+    folders: dict[tuple[str, ...], set[str]] = {}
+    for path in paths:
+        for depth, name in enumerate(path):
+            folders.setdefault(path[:depth], set()).add(name)
+    companions = {
+        folder: names if any(folder) and _is_model_folder(names) else _companions_in_folder(names)
+        for folder, names in folders.items()
+    }
+    return {path for path in paths if any(name in companions[path[:at]] for at, name in enumerate(path))}
+
+
+def is_companion_in_tar(path: tuple[str, ...]) -> bool:
+    """A tar archive has no listing, so the files that usually lie beside such a name are assumed to."""
+    name, folder = path[-1], path[-2] if len(path) > 1 else ""
+    beside = ["dataset_info.json"]
+    if folder.startswith("UD_"):
+        beside += ["x-ud-test.conllu", name.replace(".txt", ".conllu")]
+    if name.startswith(f"{folder}-"):
+        beside.append(f"{folder}-sentences.txt")
+    return any(map(_is_companion, path)) or name in _companions_in_folder([name, *beside])

@@ -14,14 +14,14 @@ from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rsv_stream.errors import RsvError
-
-if TYPE_CHECKING:
-    from rsv_stream.io.file import CorpusFile
+from rsv_stream.messages import warn
 
 Location = str | os.PathLike[str]
 
 DELIMITERS = "\t;,"  # the first wins a tie: a table with semicolons often has decimal commas
-MISSING = "NA"  # as R writes a missing value: without quotes
+# How R, pandas, Excel and databases write a missing value. In quotes, each is text.
+MISSING = frozenset({"NA", "<NA>", "NaN", "nan", "N/A", "#N/A", "NULL", "\\N"})
+NAMIBIA = "NA"
 MAX_BYTES = 256_000_000
 MAX_LINES = 5_000_000
 _LONGEST_LINE = 4_000_000
@@ -29,9 +29,13 @@ SAMPLE_ROWS = 200
 SEP_LINE = re.compile(r'"?sep=(.)"?[\t;, ]*', re.IGNORECASE)  # Excel's way to name the delimiter
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?%?")
 _TOP_ROWS = 12  # among which a header is sought
-_NO_VALUE = frozenset({"", MISSING, "NaN", "nan", "n/a", "N/A"})
+_NO_VALUE = MISSING | {"", "n/a"}
+_QUOTED_MISSING = re.compile('"(?:{})"'.format("|".join(map(re.escape, MISSING))))
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _WORD_COLUMN = re.compile(r"(word|token|term|type|lemma|feature|phrase|collocation|n-?gram|vocab\w*)s?", re.I)
+
+if TYPE_CHECKING:
+    from rsv_stream.io.file import CorpusFile
 
 
 class Row(NamedTuple):
@@ -192,6 +196,11 @@ def entries(table: Table) -> list[str]:
     else:
         full = [at for at, cells in enumerate(above) if numeric and not _NO_VALUE.issuperset(cells[1:])]
         rows = rows[full[0] + 1 :] if full else rows
+        if width > 2 and not numeric:
+            problem = f"{table.name} has several entries on a line, and only the first counts"
+            if len(rows) == 1:
+                raise RsvError(f"{problem}: write one on each line")
+            warn(problem)
     return [cell for cells in rows if (cell := cells[column if column < len(cells) else 0])]
 
 
@@ -200,7 +209,7 @@ def read_records(
 ) -> list[tuple[int, dict[str, str | None]]]:
     """The rows below the header that names the column `key`, each with its line.
 
-    Cells are the text that was written, and may span lines. An empty cell and R's NA are None.
+    Cells are the text that was written, and may span lines. An empty or `MISSING` cell is None.
     The column `key` is found in any case, and is called `key` in the result.
     """
     name, lines = read_lines(location, encoding)
@@ -224,7 +233,8 @@ def read_records(
                 f"{name}, line {line}: this row has {len(cells)} cell{'s' * (len(cells) > 1)} and the header "
                 f"{len(names)}; a cell that holds {delimiter!r} or a line break needs quotes around it"
             )
-        values = (None if at in missing - codes else cell or None for at, cell in enumerate(cells))
+        missing -= {at for at in codes & missing if cells[at] == NAMIBIA}
+        values = (None if at in missing else cell or None for at, cell in enumerate(cells))
         if cells[: len(names)] != names:  # the header recurs where files were joined
             records.append((line, {each: value for each, value in zip(names, values, strict=False) if each}))
     return records
@@ -237,7 +247,7 @@ def has_row_names(rows: Sequence[Sequence[str]]) -> bool:
 
 def holds_codes(header: str, cells: Iterable[str]) -> bool:
     """Whether NA is Namibia here: among other codes of two capitals, in a file that does not quote text."""
-    others = set(cells) - {MISSING, ""}
+    others = set(cells) - MISSING - {""}
     return '"' not in header and bool(others) and all(re.fullmatch("[A-Z]{2}", cell) for cell in others)
 
 
@@ -255,7 +265,7 @@ def _header(name: str, lines: Sequence[str], key: str) -> tuple[int, str, list[s
 def _quoted_rows(
     name: str, lines: Sequence[str], start: int, delimiter: str
 ) -> Iterator[tuple[int, list[str], set[int]]]:
-    """Each row's line, its cells, and the columns in which it has NA without quotes."""
+    """Each row's line, its cells, and the columns in which it has a missing value."""
 
     def parsed(part: Iterable[str]) -> Any:
         ended = (line.rstrip(" ") + "\n" for line in part)
@@ -267,7 +277,7 @@ def _quoted_rows(
         try:
             cells = [cell.strip() for cell in next(reader)]
             own = lines[at : at + reader.line_num]
-            bare = next(parsed(line.replace(f'"{MISSING}"', '"-"') for line in own))
+            bare = next(parsed(_QUOTED_MISSING.sub('"-"', line) for line in own))
         except csv.Error as error:
             if delimiter != "\t":
                 raise RsvError(
@@ -276,5 +286,5 @@ def _quoted_rows(
             own = [lines[at]]  # most programs write TSV without quoting
             cells = bare = split(lines[at], delimiter)
         if any(cells):
-            yield at + 1, cells, {column for column, cell in enumerate(bare) if cell.strip() == MISSING}
+            yield at + 1, cells, {column for column, cell in enumerate(bare) if cell.strip() in MISSING}
         at += len(own)

@@ -25,44 +25,10 @@ from rsv_stream.io.remote import (
     split_query,
 )
 
-# Repositories on the Hugging Face Hub. Its library lists them and finds the token, and `web` reads them.
-
-_ADDRESS = re.compile(
+_HUB_ADDRESS = re.compile(
     r"hf://(?!buckets/)(?P<kind>datasets/|spaces/|models/|)(?P<repository>[^/@]+/[^/@]+)"
     r"(?:@(?P<revision>refs/(?:convert|pr)/[^/]+|[^/]+))?(?:/(?P<path>.*))?"
 )
-
-
-def is_hub(url: str) -> bool:
-    return _ADDRESS.fullmatch(url) is not None
-
-
-def _parts(url: str) -> tuple[str, str, str | None, str]:
-    address = _ADDRESS.fullmatch(url)
-    assert address
-    revision = address["revision"] and unquote(address["revision"])
-    return address["kind"][:-2] or "model", address["repository"], revision, address["path"] or ""
-
-
-def current_commit(url: str) -> str | None:
-    """The commit that the address means now."""
-    kind, repository, revision, _ = _parts(url)
-    api = require("huggingface_hub", "remote").HfApi()
-    commit: str | None = api.repo_info(repository, repo_type=kind, revision=revision, expand=["sha"]).sha
-    return commit
-
-
-@contextmanager
-def fetch(host: Host, url: str, start: int, stop: int | None, version: str | None) -> Iterator[Reply]:
-    """Files are read at the commit that was listed, so a push during the job changes nothing."""
-    library = require("huggingface_hub", "remote")
-    kind, repository, revision, path = _parts(url)
-    commit = version if version and re.fullmatch("[0-9a-f]{40}", version) else None  # else it is an ETag
-    address = library.hf_hub_url(repository, path, repo_type=kind, revision=commit or revision)
-    token = library.get_token()
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    with hosts.fetch(host, address, start, stop, None, headers) as reply:
-        yield reply._replace(version=commit) if commit else reply
 
 
 Result = TypeVar("Result")
@@ -78,7 +44,7 @@ _VERSION_KEYS = (
     "created",
     "blob_id",
 )
-_BY_ADDRESS = "address-"
+_BY_ADDRESS = "address-"  # opens the stamp of a file that was listed without a request
 
 # The parts of a query that grant access, as S3, Google, CloudFront and Azure write them.
 _SIGNATURE = re.compile(
@@ -106,17 +72,17 @@ def _shown(url: str) -> str:
 def name_of(url: str) -> str:
     """What a run calls the file at a URL. It holds no secret, and stays the same when the URL is signed anew.
 
-    A query may pick the file, or be a secret, or both. So the name has a digest of the part that may pick.
+    A query may choose the file, or be a secret, or both. The name has a digest of the part that may choose.
     """
     address, query = split_query(url)
-    picking = [part for part in query.partition("#")[0].split("&") if part and not _SIGNATURE.match(part)]
+    choosing = [part for part in query.partition("#")[0].split("&") if part and not _SIGNATURE.match(part)]
     if re.search("(^|&)sig=", query):
-        picking = [part for part in picking if not _AZURE_SIGNATURE.match(part)]
-    if _FILE_NAME.search(address):  # elsewhere, as in /download?token=…, the token may be all that picks
-        picking = [part for part in picking if not _TOKEN.match(part)]
-    if not picking:
+        choosing = [part for part in choosing if not _AZURE_SIGNATURE.match(part)]
+    if _FILE_NAME.search(address):  # elsewhere, as in /download?token=…, the token may be all that chooses
+        choosing = [part for part in choosing if not _TOKEN.match(part)]
+    if not choosing:
         return address
-    digest = hashlib.sha256("&".join(picking).encode(errors="replace")).hexdigest()
+    digest = hashlib.sha256("&".join(choosing).encode(errors="replace")).hexdigest()
     return f"{address} (query {digest[:12]})"
 
 
@@ -164,7 +130,7 @@ def _way_out(url: str, error: Exception) -> str:
 def _described(url: str, info: dict[str, Any], below: list[str]) -> RemoteFile:
     versions = [str(info[key]) for key in _VERSION_KEYS if info.get(key)]
     size, version = info.get("size"), None
-    if is_web(url) or is_hub(url) or is_s3(url):  # whose every answer is checked
+    if is_web(url) or is_hub(url) or is_s3(url):  # their answers name the version, so each is checked
         version = info.get("version") or info.get("ETag")
     return RemoteFile(url, size, "-".join([str(size), *versions]) if versions else None, below, version)
 
@@ -182,7 +148,7 @@ def _list(url: str) -> list[RemoteFile]:
     files: dict[str, Any] = {}
     for name, info in found.items():
         files |= system.find(name, detail=True) if info["type"] == "directory" else {name: info}
-    pinned = {"version": current_commit(url)} if is_hub(url) else {}
+    pinned = {"version": _current_commit(url)} if is_hub(url) else {}
     links = chain(url)  # as in zip://*.txt::s3://bucket/texts.zip
     first, *rest = links if "://" in links[0] else [url]
     before = first[: first.rfind(path.strip("/"))] if path.strip("/") else first[: first.index("://") + 3]
@@ -206,7 +172,7 @@ def by_address(url: str) -> RemoteFile | None:
     if not is_web(url) and (glob.has_magic(url) or url.endswith("/")):
         return None
     _refuse_keys(url)
-    query = url.partition("?")[2].encode(errors="replace")  # it may pick the file, but is in no name
+    query = url.partition("?")[2].encode(errors="replace")  # it may choose the file, but is in no name
     return RemoteFile(url, None, _BY_ADDRESS + hashlib.sha256(query).hexdigest()[:16], [])
 
 
@@ -219,3 +185,38 @@ def _refuse_keys(url: str) -> None:
         raise RsvError(
             f"{_shown(url)}: give S3 keys as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL"
         )
+
+
+def is_hub(url: str) -> bool:
+    """Whether it is on the Hugging Face Hub, whose library lists files and finds the token."""
+    return _HUB_ADDRESS.fullmatch(url) is not None
+
+
+def _hub_parts(url: str) -> tuple[str, str, str | None, str]:
+    address = _HUB_ADDRESS.fullmatch(url)
+    assert address
+    revision = address["revision"] and unquote(address["revision"])
+    return address["kind"][:-2] or "model", address["repository"], revision, address["path"] or ""
+
+
+def _current_commit(url: str) -> str | None:
+    """The commit that the address means now."""
+    kind, repository, revision, _ = _hub_parts(url)
+    api = require("huggingface_hub", "remote").HfApi()
+    commit: str | None = api.repo_info(repository, repo_type=kind, revision=revision, expand=["sha"]).sha
+    return commit
+
+
+@contextmanager
+def fetch_from_hub(
+    host: Host, url: str, start: int, stop: int | None, version: str | None
+) -> Iterator[Reply]:
+    """Files are read at the commit that was listed, so a push during the job changes nothing."""
+    library = require("huggingface_hub", "remote")
+    kind, repository, revision, path = _hub_parts(url)
+    commit = version if version and re.fullmatch("[0-9a-f]{40}", version) else None  # else it is an ETag
+    address = library.hf_hub_url(repository, path, repo_type=kind, revision=commit or revision)
+    token = library.get_token()
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    with hosts.fetch(host, address, start, stop, None, headers) as reply:
+        yield reply._replace(version=commit) if commit else reply

@@ -1,6 +1,7 @@
-"""The settings that say how files are read."""
+"""The settings that say how a corpus is fetched, read and split into tokens."""
 
-import os
+import csv
+import hashlib
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,10 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict
 
-from rsv_stream.errors import RsvError
 from rsv_stream.settings.fields import byte_size, codec, flag, setting, some_text, switch, whole
-
-# The `templates` setting: patterns for the text that a wiki's templates show.
 
 _NAME = r"[^][{}|#*\x00-\x1f]+#?"
 _PLAIN = rf"(?:[^][{{}}\x00-\x1f]|\{{(?:\*|{_NAME}(?:\|{_NAME})*)\}})"
@@ -24,7 +22,7 @@ def template_entries(value: Any) -> tuple[str, ...] | None:
 
     The entries stand in for the file, so that workers need not see it and a run knows when it has changed.
     """
-    if isinstance(value, str | os.PathLike):
+    if isinstance(value, str | PathLike):
         try:
             value = tomllib.loads(Path(value).expanduser().read_text("utf-8-sig"))
         except (OSError, ValueError) as error:
@@ -61,9 +59,15 @@ def _column(value: Any) -> str:
 
 
 def _table(value: Any) -> str:
-    if hasattr(value, "to_csv"):
-        raise RsvError("metadata names a file: save the table with to_csv(PATH, index=False), and give PATH")
-    return some_text(value)
+    """A DataFrame becomes a CSV file in memory, so that it is read by the same rules as any table."""
+    if not hasattr(value, "convert_dtypes"):
+        return some_text(value)
+    import fsspec
+
+    text = value.convert_dtypes().to_csv(index=any(value.index.names), quoting=csv.QUOTE_NONNUMERIC).encode()
+    url = f"memory://DataFrame-{hashlib.sha256(text).hexdigest()[:12]}"
+    fsspec.filesystem("memory").pipe(url, text)
+    return url
 
 
 def _columns(value: Any) -> tuple[str, ...] | None:
@@ -76,6 +80,8 @@ def _columns(value: Any) -> tuple[str, ...] | None:
 
 @dataclass(frozen=True, kw_only=True)
 class InputSettings:
+    """How files are read."""
+
     # fmt: off
     format: str = setting("auto", some_text, "NAME",
         "auto, module:Reader, or a format such as text, tokens, csv or jsonl (a wrong name lists them all)")
@@ -136,7 +142,7 @@ class InputKeywords(TypedDict, total=False):
     encoding: str | None
     text_field: str | int
     fields: str | Sequence[str] | None
-    metadata: str | PathLike[str] | None
+    metadata: Any  # a path, a URL or a DataFrame
     header: str
     strip_html: bool
     unwrap: bool
@@ -145,9 +151,6 @@ class InputKeywords(TypedDict, total=False):
     on_error: str
     shard_size: int | str
     document: str
-
-
-# The settings that say how text becomes tokens. A run has the same ones for all its text.
 
 
 def language_code(value: Any) -> str:
@@ -161,6 +164,8 @@ def language_code(value: Any) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class TokenSettings:
+    """How text becomes tokens. A run has the same ones for all its text."""
+
     # fmt: off
     lowercase: bool = setting(True, switch, "", "put tokens in lower case")
     fold_numbers: bool = setting(True, switch, "", "replace every number with <num>")
@@ -185,9 +190,6 @@ class TokenKeywords(TypedDict, total=False):
     token_rules: int
 
 
-# The settings that list a corpus's files and say how they are fetched. None is recorded in a run.
-
-
 def _header_text(value: Any) -> str:
     if not (isinstance(value, str) and value and value.isascii() and value.isprintable()):
         raise ValueError("an email address or a URL, in ASCII")
@@ -196,6 +198,8 @@ def _header_text(value: Any) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class DownloadSettings:
+    """Which files a list names, and how they are fetched. A run records none of these."""
+
     # fmt: off
     files_from: str | None = setting(None, some_text, "LIST",
         "a file or URL that lists the corpus, a path or URL on each line; it may be compressed")
@@ -211,7 +215,7 @@ class DownloadSettings:
 class DownloadKeywords(TypedDict, total=False):
     """The same names, for editors and type checkers."""
 
-    files_from: str | os.PathLike[str] | None
-    base_url: str | os.PathLike[str] | None
+    files_from: str | PathLike[str] | None
+    base_url: str | PathLike[str] | None
     connections: int | None
     contact: str | None

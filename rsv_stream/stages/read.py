@@ -1,8 +1,7 @@
-"""sources → stored token ids. Text is read and tokenised here, once.
+"""sources → stored token ids. Text is read and tokenised here, once; `corpus/reading.py` tells the whole way.
 
-`bundling.map_shards` cuts the corpus into tasks. Each runs `corpus.reading.read_segments`, in which a
-format's reader makes documents of rows or records and the tokeniser makes token ids of those, and then
-`segments.store_segments` writes them to the run.
+`map_shards` cuts the corpus into tasks: small files are bundled, and large ones are cut into shards. Each
+task runs `_store`. The rows of `--metadata` are added afterwards, so changing them reads no text.
 """
 
 import dataclasses
@@ -45,11 +44,9 @@ from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment, StoredText, read_documents
 from rsv_stream.store.run import Record, Run, part_name
 
-# Cuts a corpus into tasks and runs them. Small files are bundled, and large ones are cut into shards.
-
 Result = TypeVar("Result")
 
-_FEW_FILES = 64
+_FEW_FILES = 64  # so many small files are not worth bundling
 _LEAST_FILE_WEIGHT = 16_000  # opening a file costs about as much as reading this many bytes
 
 
@@ -67,6 +64,68 @@ class Work(NamedTuple):
 
     key: str  # where its result is stored
     shards: list[Shard]
+
+
+def read_inputs(job: Job, inputs: Inputs, held: Sequence[StoredText]) -> list[StoredText]:
+    """The inputs as stored texts. Those among `held` are not read again."""
+    wanted = bundles(inputs.sources, job.settings, inputs.items)
+    texts = {text.part: text for text in held if _acceptable(text.skipped, job.settings)}
+    missing = [bundle for bundle in wanted if bundle.part not in texts]
+    if len(missing) < len(wanted):
+        job.say(
+            "read: reused" + (f" {len(wanted) - len(missing):,} of {len(wanted):,} parts" if missing else "")
+        )
+    texts |= {text.part: text for text in read_bundles(job, missing)}
+    return [texts[bundle.part] for bundle in wanted]
+
+
+def read_bundles(job: Job, wanted: Sequence[Bundle]) -> list[StoredText]:
+    step = Step("reading the text", memory.reading(job.settings.limits))
+    results = map_shards(job.tasks, partial(_store, job.run, job.settings), wanted, job.settings, step)
+    records = [record for own in results for record in own]
+    if reused := sum(record.get("reused", 0) for record in records):
+        job.say(f"read: reused {reused:,} of {len(records):,} shards")
+    for hint in _notes(records).hints:
+        warn(hint)
+    return [_text(job, bundle, own) for bundle, own in zip(wanted, results, strict=True)]
+
+
+def _store(run: Run, settings: Settings, work: Work, progress: Progress) -> Record:
+    """One task: reads its shards and stores their token ids, unless an earlier command did."""
+    record = run.record(work.key)
+    if record and _acceptable(record["notes"]["skipped"], settings):
+        return {**record, "reused": True}
+    notes = ReadReport()
+    segments = read_segments(work.shards, settings, notes, progress)
+    return run.write(work.key, store_segments(run, work.key, segments, notes, settings.limits))
+
+
+def _acceptable(skipped: int, settings: Settings) -> bool:
+    """Text from which bad records were skipped is reused only under `--on-error skip`."""
+    return not skipped or settings.on_error == "skip"
+
+
+def _notes(records: Sequence[Record]) -> ReadReport:
+    return ReadReport.total(ReadReport(**record["notes"]) for record in records)
+
+
+def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
+    """Sums up the records of a bundle's tasks."""
+    stretches = defaultdict(list)
+    for record in records:
+        for stretch in record["stretches"]:
+            stretches[stretch["source"]].append(stretch)
+    sources = [
+        summarise(source.name, source.size, source.stamp, stretches[source.name]) for source in bundle.sources
+    ]
+    segments = [StoredSegment(**segment) for record in records for segment in record["segments"]]
+    if segments:
+        segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may be cut off
+    job.run.write(bundle.part, {})
+    notes, settings = _notes(records), job.settings.group("input")
+    return StoredText(
+        bundle.part, settings, sources, segments, notes.skipped, notes.problems, notes.languages
+    )
 
 
 def bundles(sources: Sequence[Source], settings: Settings, items: Any = None) -> list[Bundle]:
@@ -187,65 +246,6 @@ def _on_partition(
 
 def _items_work(part: str, source: Source, number: int, items: Any) -> Work:
     return Work(f"{part}/shard-{number:06}", [Shard(source, "auto", items=items)])
-
-
-def read_inputs(job: Job, inputs: Inputs, held: Sequence[StoredText]) -> list[StoredText]:
-    """The inputs as stored texts. Those among `held` are not read again."""
-    wanted = bundles(inputs.sources, job.settings, inputs.items)
-    texts = {text.part: text for text in held if _acceptable(text.skipped, job.settings)}
-    missing = [bundle for bundle in wanted if bundle.part not in texts]
-    if len(missing) < len(wanted):
-        job.say(
-            "read: reused" + (f" {len(wanted) - len(missing):,} of {len(wanted):,} parts" if missing else "")
-        )
-    texts |= {text.part: text for text in read_bundles(job, missing)}
-    return [texts[bundle.part] for bundle in wanted]
-
-
-def read_bundles(job: Job, wanted: Sequence[Bundle]) -> list[StoredText]:
-    step = Step("reading the text", memory.reading(job.settings.limits))
-    results = map_shards(job.tasks, partial(_store, job.run, job.settings), wanted, job.settings, step)
-    records = [record for own in results for record in own]
-    if reused := sum(record.get("reused", 0) for record in records):
-        job.say(f"read: reused {reused:,} of {len(records):,} shards")
-    for hint in _notes(records).hints:
-        warn(hint)
-    return [_text(job, bundle, own) for bundle, own in zip(wanted, results, strict=True)]
-
-
-def _store(run: Run, settings: Settings, work: Work, progress: Progress) -> Record:
-    record = run.record(work.key)
-    if record and _acceptable(record["notes"]["skipped"], settings):
-        return {**record, "reused": True}
-    notes = ReadReport()
-    segments = read_segments(work.shards, settings, notes, progress)
-    return run.write(work.key, store_segments(run, work.key, segments, notes, settings.limits))
-
-
-def _acceptable(skipped: int, settings: Settings) -> bool:
-    return not skipped or settings.on_error == "skip"
-
-
-def _notes(records: Sequence[Record]) -> ReadReport:
-    return ReadReport.total(ReadReport(**record["notes"]) for record in records)
-
-
-def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
-    stretches = defaultdict(list)
-    for record in records:
-        for stretch in record["stretches"]:
-            stretches[stretch["source"]].append(stretch)
-    sources = [
-        summarise(source.name, source.size, source.stamp, stretches[source.name]) for source in bundle.sources
-    ]
-    segments = [StoredSegment(**segment) for record in records for segment in record["segments"]]
-    if segments:
-        segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may be cut off
-    job.run.write(bundle.part, {})
-    notes, settings = _notes(records), job.settings.group("input")
-    return StoredText(
-        bundle.part, settings, sources, segments, notes.skipped, notes.problems, notes.languages
-    )
 
 
 def with_metadata(

@@ -1,4 +1,4 @@
-"""Stores segments of token ids, and says what is in them. Runs within tasks."""
+"""Stores segments of token ids, sums up each source's part of them, and joins small stored texts."""
 
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -31,6 +31,9 @@ from rsv_stream.sparse import Array, offsets_of
 from rsv_stream.store.arrays import DamageError
 from rsv_stream.store.corpus import StoredSegment, StoredSource, StoredText, document_arrays, read_documents
 from rsv_stream.store.run import Record, Run, part_name
+
+_FEW_TEXTS = 8  # so many small texts are not worth joining
+_SHARD = "joined"
 
 
 def store_segments(
@@ -82,10 +85,10 @@ class _Waiting:
 
 
 def _weight(segment: Segment) -> int:
-    return type_weight(len(segment.counts), len(segment.types) + sum(map(len, segment.documents.fields)))
+    return _type_weight(len(segment.counts), len(segment.types) + sum(map(len, segment.documents.fields)))
 
 
-def type_weight(types: int, text_bytes: int) -> int:
+def _type_weight(types: int, text_bytes: int) -> int:
     """The memory that a segment's types and fields take, in the unit of `Limits.segment_types`."""
     return types + text_bytes // 24
 
@@ -129,7 +132,7 @@ def write_segment(run: Run, key: str, segment: Segment, sources: Owners) -> Reco
 
 
 def _stretches(owners: Owners, segment: Segment) -> Iterator[Record]:
-    """Describes each source's part of a segment, for `summarise`."""
+    """Describes each source's stretch of a segment, for `summarise`."""
     hashes = Strings.of(segment.types).hashes
     hashes[BOUNDARY] = 1
     firsts = offsets_of([documents for _, documents in owners])[1:-1]
@@ -142,7 +145,7 @@ def _stretches(owners: Owners, segment: Segment) -> Iterator[Record]:
 def _describe(segment: Segment, hashes: Array, start: int, stop: int) -> Record:
     """The digest and sentence count of a range.
 
-    A boundary at its start is only noted, as `closes`: it counts if the range before left a sentence `open`.
+    A boundary at its start is only noted, as `closes`. It ends a sentence if the range before is `open`.
     """
     closes = bool(start == stop or segment.tokens[start] == BOUNDARY)
     rows = slice(start + closes, stop)
@@ -177,19 +180,12 @@ def summarise(name: str, size: int | None, stamp: str | None, stretches: Sequenc
     return StoredSource(name, size, stamp, content, whole.length - sentences, sentences, parsed, documents)
 
 
-# Joins a run's small texts, so that many small updates do not leave many small stored objects.
-#
-# A joined text is one segment. It is made from stored tokens, and one source can be taken out of it again.
-
-_FEW_TEXTS = 8  # so many small texts are not worth joining
-_SHARD = "joined"
-
-
 def is_joined(text: StoredText) -> bool:
     return f"{text.part}/{_SHARD}" in text.shards
 
 
 def with_small_joined(job: Job, texts: list[StoredText]) -> list[StoredText]:
+    """Joins small texts into single segments, so that many small updates leave few stored objects."""
     groups = [group for group in _groups(job.run, texts) if len(group) > 1]
     if sum(map(len, groups)) <= _FEW_TEXTS:
         return texts
@@ -231,7 +227,7 @@ def _share(run: Run, text: StoredText, limits: Limits) -> float:
         field_bytes = 0
         with suppress(DamageError):
             field_bytes = run.array(f"{segment.key}/fields").shape[0] if has_fields else 0
-        types += type_weight(segment.types, segment.type_bytes + field_bytes)
+        types += _type_weight(segment.types, segment.type_bytes + field_bytes)
     return max(share, types / limits.segment_types)
 
 

@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.limits import Limits
 from rsv_stream.model.model import open_vectors
 from tests.corpus.reading import PACKERS as COMPRESSORS
@@ -179,21 +179,30 @@ FLOODS = {
     "zip": lambda: zipped({"a": b"\n" * 3_000_000}),
     "bzip2 in zip": lambda: understated(zipfile.ZIP_BZIP2),
     "lzma in zip": lambda: understated(zipfile.ZIP_LZMA),
-    **{name: lambda pack=pack: pack(b"a\n" * 500_000) * 100 for name, pack in COMPRESSORS.items()},
+    "one byte in bzip2": lambda: bz2.compress(b"\n" * 3_000_000),
+    "one byte in zstd": lambda: COMPRESSORS["zstd"](b"\n" * 3_000_000),
 }
 
 
 @pytest.mark.parametrize("kind", [*BOMBS, *FLOODS])
 def test_a_small_file_that_unpacks_past_a_limit_is_refused_in_little_memory(tmp_path, kind):
-    make, message = BOMBS.get(kind) or (FLOODS[kind], "limit of 2 MB and 20 times")
+    make, message = BOMBS.get(kind) or (FLOODS[kind], "limit of 2 MB and (20|2,000) times")
     path, limits = written(tmp_path, make()), Limits() if kind in BOMBS else SMALL
     tracemalloc.start()
     try:
         with pytest.raises(RsvError, match=message):
-            lines_of(path, limits=limits)
+            batches_of(path, limits=limits)
         assert tracemalloc.get_traced_memory()[1] < 50_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("compression", COMPRESSORS)
+def test_repetitive_text_is_no_bomb(tmp_path, compression):
+    line = "the river runs past the old mill"
+    path = written(tmp_path, COMPRESSORS[compression](f"{line}\n".encode() * 20_000))
+    assert path.stat().st_size * 200 < len(line) * 20_000
+    assert lines_of(path, limits=Limits(archive_bytes=100_000)) == [line] * 20_000
 
 
 def wide_xz(data):

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.errors import RsvError
-from rsv_stream.io import utf8
+from rsv_stream import RsvError
 from rsv_stream.io.faults import ReadReport
-from tests.corpus.reading import PACKERS, lines_of, skipping, written
+from tests.corpus.reading import PACKERS, batches_of, lines_in, lines_of, skipping, written
 
 LINES = [f"line {number}" for number in range(20_000)]
 TEXT = "".join(f"{line}\n" for line in LINES).encode()
@@ -62,7 +61,7 @@ def test_a_bad_byte_is_named_with_its_line(tmp_path, word, cause, shard_size):
 
 
 def test_all_problems_are_counted_and_few_kept(tmp_path):
-    lines_of(written(tmp_path, b"caf\xe9\n" * 100), notes := ReadReport(), on_error="skip")
+    batches_of(written(tmp_path, b"caf\xe9\n" * 100), notes := ReadReport(), on_error="skip")
     assert notes.skipped == 100
     assert [problem.split(", ")[1].split(":")[0] for problem in notes.problems] == [
         f"line {n}" for n in range(1, 6)
@@ -104,7 +103,7 @@ def test_an_endless_word_is_refused_or_passed_over_in_bounded_memory(tmp_path):
     with pytest.raises(RsvError, match=r"line 2: .*longer than the limit of 8 MB"):
         lines_of(path)
     tracemalloc.start()
-    lines = lines_of(path, notes := ReadReport(), on_error="skip")
+    lines = lines_in(batches_of(path, notes := ReadReport(), on_error="skip"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert " ".join(lines) == "one two three"
@@ -123,9 +122,13 @@ EDGES = [bytes([byte]) for byte in b"\n\x7f\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\
 @given(
     st.lists(st.sampled_from([b"plain\n" * 13, *EDGES]) | st.text("aé€😀\n").map(str.encode)).map(b"".join)
 )
-def test_the_utf8_check_agrees_with_python(data):
+def test_the_utf8_check_agrees_with_python(scratch, data):
+    path = written(scratch, b"first\n" + data)
     try:
-        valid = len(data.decode().encode())
+        data.decode()
     except UnicodeDecodeError as error:
-        valid = error.start
-    assert utf8.scan(data)[:2] == (valid, data.count(b"\n", 0, valid))
+        line = 2 + data.count(b"\n", 0, error.start)
+        with pytest.raises(RsvError, match=f"line {line}: .*byte 0x{data[error.start]:02x}"):
+            lines_of(path, format="text")
+    else:
+        assert lines_of(path, format="text")[0] == "first"

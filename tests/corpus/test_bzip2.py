@@ -8,13 +8,22 @@ from functools import cache
 
 import pytest
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.reading import read_shard
-from rsv_stream.errors import RsvError
-from rsv_stream.io.compression import beside, decompress
+from rsv_stream.io.compression import beside
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.readers.dumps import dump, page
-from tests.corpus.reading import PACKERS, batches_of, lines_in, lines_of, shards_of, skipping, written
+from tests.corpus.reading import (
+    PACKERS,
+    batches_of,
+    lines_in,
+    lines_of,
+    shards_of,
+    skipping,
+    unpacked,
+    written,
+)
 
 DRAW = random.Random(0)
 LINES = [" ".join(DRAW.randbytes(3).hex() for _ in range(DRAW.randint(1, 30))) for _ in range(7000)]
@@ -34,15 +43,16 @@ def packed(kind):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_any_streams_in_any_chunks_give_what_bz2_gives(seed):
+def test_any_streams_in_any_chunks_give_what_bz2_gives(tmp_path, seed):
     draw = random.Random(seed)
-    parts = [draw.choice([b"", b"a", PROSE[: draw.randrange(400_000)], bytes(6_000_000)]) for _ in range(5)]
+    parts = [
+        draw.choice([b"", b"a", PROSE[: draw.randrange(400_000)], b" " * 6_000_000 + b"b"]) for _ in range(5)
+    ]
     data = b"".join(
         bz2.compress(part, draw.randint(1, 9)) + bytes(draw.choice([0, 3, 9000])) for part in parts
     )
     step = draw.choice([101, 4096, len(data)])
-    chunks = (data[at : at + step] for at in range(0, len(data), step))
-    assert b"".join(decompress(chunks, "bzip2", "x")) == b"".join(parts)
+    assert unpacked(tmp_path, data, step) == b"".join(parts).decode().split()
 
 
 @pytest.mark.parametrize("shard_size", [70_000, 400_000])

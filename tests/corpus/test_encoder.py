@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.batches import Parsed, Text
 from rsv_stream.corpus.normalise import Spelling
-from rsv_stream.corpus.tokens.interning import MAX_TOKEN_BYTES
-from rsv_stream.errors import RsvError
+from rsv_stream.corpus.tokens.tokeniser import MAX_TOKEN_BYTES
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.encoded import VERBATIM, checked_segments, cut, printed

@@ -8,12 +8,9 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from rsv_stream.corpus.in_memory import read_items
-from rsv_stream.errors import RsvError
-from rsv_stream.io.faults import ReadReport
+from rsv_stream import RsvError
 from rsv_stream.limits import Limits
-from rsv_stream.settings import Settings
-from tests.corpus.reading import hints_of, lines_in, lines_of, written
+from tests.corpus.reading import hints_of, lines_of, written
 
 TEXTS = ["The mill, they say, grinds wheat.", 'They call it, "the old mill".', "Ducks swim on the pond."]
 FRAME = pd.DataFrame({"label": ["good", "bad", "good"], "text": TEXTS})
@@ -101,19 +98,26 @@ def test_flags_that_change_nothing_are_named(tmp_path):
 def test_the_rows_of_a_database_are_not_taken_for_tokens_in_silence():
     with closing(sqlite3.connect(":memory:")) as database:
         FRAME.to_sql("reviews", database)
-        list(read_items(database.execute("select text from reviews"), Settings(), notes := ReadReport()))
-    assert "if they are rows" in notes.hints[0]
+        assert "if they are rows" in hints_of(database.execute("select text from reviews"))
 
 
 @pytest.mark.parametrize("corpus", [dict(zip("abc", TEXTS, strict=True)), FRAME.to_dict()])
 def test_the_keys_of_a_dict_are_no_corpus(corpus):
     with pytest.raises(RsvError, match="only the keys"):
-        lines_in(read_items(corpus, Settings(), ReadReport()))
+        lines_of(corpus)
 
 
 @pytest.mark.parametrize("value", [None, 3])
 def test_a_dict_with_no_text_in_its_values_is_read_as_its_keys(value):
-    as_keys, as_list = (
-        read_items(each, Settings(), ReadReport()) for each in (dict.fromkeys(TEXTS, value), TEXTS)
-    )
-    assert lines_in(as_keys) == lines_in(as_list)
+    assert lines_of(dict.fromkeys(TEXTS, value)) == TEXTS
+
+
+@pytest.mark.parametrize("way", ["csv", "json", "jsonl", "parquet", "feather", "frame", "strings"])
+def test_excels_escapes_are_spaces_however_the_table_is_saved(tmp_path, way):
+    frame = pd.DataFrame({"text": ["The mill_x000D_\nturns_x000B_slowly", "a_x0041_b"]})
+    corpus = {"frame": frame, "strings": frame.text.tolist()}.get(way, tmp_path / f"table.{way}")
+    if way.startswith("json"):
+        frame.to_json(corpus, orient="records", lines=way == "jsonl")
+    elif way not in ("frame", "strings"):
+        getattr(frame, f"to_{way}")(corpus)
+    assert lines_of(corpus) == ["The mill", "turns slowly", "a_x0041_b"]

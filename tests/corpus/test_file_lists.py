@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import rsv_stream
+from rsv_stream import RsvError
 from rsv_stream.corpus.inputs import gather, listed_files
-from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from rsv_stream.stages.read import bundles, plan
 from tests.corpus.hosts import HASTY, refusing, serving

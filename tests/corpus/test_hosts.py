@@ -19,7 +19,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.io import remote
 from rsv_stream.io.download import Download
 from rsv_stream.io.sources import find_sources

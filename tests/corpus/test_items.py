@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rsv_stream
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from tests.corpus.reading import sentences
 
 

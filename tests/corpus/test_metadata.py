@@ -9,6 +9,7 @@ import pytest
 import rsv_stream
 
 PARTIES = {"1990-adams": "Whig", "1991-brown": "Tory", "1992-clark": "Whig", "1993-dénis": "Tory"}
+SMALL = {"preset": "paper", "dim": 2, "min_count": 1, "theta": 0.5, "workers": 1}
 QUICK = ("--preset", "paper", "--dim", "2", "--min-count", "1", "--theta", "0.5", "--workers", "1")
 
 
@@ -37,7 +38,7 @@ def table(speeches):
 @pytest.fixture(scope="module")
 def any_run(tmp_path_factory):
     run = tmp_path_factory.mktemp("run") / "run"
-    rsv_stream.train(map(speech, PARTIES), run, preset="paper", dim=2, min_count=1, theta=0.5)
+    rsv_stream.train(map(speech, PARTIES), run, **SMALL)
     return run
 
 
@@ -78,8 +79,19 @@ def test_names_as_people_write_them(encode, speeches, tmp_path, header, written,
     assert frame.sort_values("file")["party"].tolist() == list(PARTIES.values())
 
 
+@pytest.mark.parametrize("indexed", [False, True])
+def test_the_table_may_be_a_data_frame(any_run, speeches, tmp_path, indexed):
+    table = pd.DataFrame({"file": list(PARTIES), "code": ["NA", "07", None, "x"], "age": [41, None, 50, 63]})
+    metadata, output = table.set_index("file") if indexed else table, tmp_path / "v.parquet"
+    rsv_stream.encode(any_run, speeches, output, metadata=metadata, document="file")
+    frame = pd.read_parquet(output).fillna("-")
+    assert (list(frame.code), list(frame.age)) == (["NA", "07", "-", "x"], ["41", "-", "50", "63"])
+    rsv_stream.train(speeches, tmp_path / "run", metadata=metadata, where="age>45", **SMALL)
+    assert {"adams", "clark"} & set(rsv_stream.load(tmp_path / "run").words) == {"clark"}
+
+
 def test_cells_stay_as_written_and_what_is_unmatched_is_named(encode, speeches, tmp_path):
-    rows = [("1990-adams", "0731"), ("1991-brown", "NA"), ("1992-clark", ""), ("1999-young", "1.10")]
+    rows = [("1990-adams", "0731"), ("1991-brown", "NA"), ("1992-clark", "#N/A"), ("1999-young", "1.10")]
     result, frame = encode(speeches, write_table(tmp_path / "table.csv", rows, "file,code"))
     assert frame["code"].fillna("missing").tolist() == ["0731", "missing", "missing", "missing"]
     assert "without a file in the corpus: 1999-young" in result.err and "1993-dénis.txt" in result.err
@@ -114,6 +126,26 @@ def test_the_table_is_never_text(rsv, speeches, table, zipped):
     unasked, asked = rsv("tokenize", corpus), rsv("tokenize", corpus, "--metadata", table)
     assert unasked.out == asked.out and "adams bill" in asked.out and "whig" not in asked.out
     assert "--metadata" in unasked.err and not asked.err
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("metadata.csv", "Title,Year\nOn the state of the mill,1990\nOn the bill of the day,1991\n"),
+        ("index.txt", "file\tparty\n1990-adams.txt\tWhig\n1991-brown.txt\tTory\n"),
+    ],
+    ids=["no names", "index"],
+)
+def test_other_tables_about_the_files_are_no_text(rsv, speeches, name, content):
+    clean = rsv("tokenize", speeches).out
+    (speeches / name).write_text(content)
+    result = rsv("tokenize", speeches)
+    assert result.out == clean and f"--metadata {speeches / name}" in result.err
+
+
+def test_an_error_names_only_its_own_file(rsv, speeches):
+    (speeches / "report.pdf").write_bytes(b"%PDF-1.7")
+    assert "report.pdf" in (error := rsv("tokenize", speeches).err) and "dénis" not in error
 
 
 def test_the_tables_workbook_is_no_text_either(rsv, speeches, table):

@@ -1,14 +1,13 @@
 """However a sample of any format is saved, and wherever it is cut, its text is the same."""
 
 import codecs
+import gzip
 import lzma
 import textwrap
 
 import pytest
 
-from rsv_stream.io.compression import compression_of, decompress
-from rsv_stream.io.faults import ReadReport
-from tests.corpus.reading import PACKERS, lines_of, shards_of, written
+from tests.corpus.reading import PACKERS, hints_of, lines_and_warnings, lines_of, shards_of, unpacked, written
 
 SAMPLES = {
     "corpus/enwiki-00.txt.xz": ("text", b"\n"),
@@ -44,10 +43,10 @@ SAVINGS = {
 def sample(request, data):
     """A format, and whole records from the start of its sample."""
     name, end = SAMPLES[request.param]
-    content = (data / request.param).read_bytes()
-    if compression := compression_of(content):
-        content = next(decompress([content], compression, name))
-    return name, content[: content.rindex(end, 0, 150_000) + len(end)]
+    path = data / request.param
+    with {".xz": lzma.open, ".gz": gzip.open}.get(path.suffix, open)(path, "rb") as file:
+        content = file.read(150_000)
+    return name, content[: content.rindex(end) + len(end)]
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
@@ -69,16 +68,16 @@ def test_files_joined_with_their_marks(tmp_path, sample):
 
 
 @pytest.mark.parametrize("compression", PACKERS)
-def test_members_that_arrive_byte_by_byte(compression):
+def test_members_that_arrive_byte_by_byte(tmp_path, compression):
     packed = PACKERS[compression](b"one ") + PACKERS[compression](b"") + PACKERS[compression](b"two")
-    assert b"".join(decompress((bytes([byte]) for byte in packed), compression, "x")) == b"one two"
+    assert unpacked(tmp_path, packed, 1) == ["one", "two"]
 
 
-def test_a_gzip_header_with_a_name_may_be_cut_anywhere():
+def test_a_gzip_header_with_a_name_may_be_cut_anywhere(tmp_path):
     plain = PACKERS["gzip"](b"text ")
     packed = (plain[:3] + b"\x0c" + plain[4:10] + b"\x06\0BC\x02\0ab" + b"corpus.txt\0" + plain[10:]) * 2
-    for cut in range(len(packed)):
-        assert b"".join(decompress([packed[:cut], packed[cut:]], "gzip", "x")) == b"text text "
+    for cut in range(1, len(packed)):
+        assert unpacked(tmp_path, packed, cut) == ["text", "text"]
 
 
 @pytest.mark.parametrize(
@@ -92,10 +91,9 @@ def test_another_encoding(tmp_path, encoding, text):
 
 def test_wrapped_prose_gets_a_hint_and_is_rejoined(tmp_path, data):
     with lzma.open(data / "corpus/enwiki-00.txt.xz", "rt", encoding="utf-8") as corpus:
-        paragraphs = lines_of(written(tmp_path, corpus.read(30_000)), clean := ReadReport())
+        paragraphs, warnings = lines_and_warnings(written(tmp_path, corpus.read(30_000)))
     wrapped = (textwrap.fill(text, 72, break_on_hyphens=False) for text in paragraphs)
     path = written(tmp_path, "\n\n".join(wrapped))
-    assert lines_of(path, hinted := ReadReport()) != paragraphs
-    assert lines_of(path, clean, unwrap=True) == paragraphs
-    assert "--unwrap" in hinted.hints[0]
-    assert clean.hints == []
+    assert lines_of(path) != paragraphs
+    assert "--unwrap" in hints_of(path) and not warnings
+    assert lines_and_warnings(path, unwrap=True) == (paragraphs, "")

@@ -2,8 +2,8 @@ import lzma
 
 import pytest
 
-from rsv_stream.errors import RsvError
-from rsv_stream.io.sources import names_files
+from rsv_stream import RsvError
+from rsv_stream.corpus.inputs import names_files
 from tests.corpus.reading import hints_of, lines_of, shards_of, written
 
 FOLDERS = ["jsonl", "parquet", "sgml", "trees", "wet", "wikiextractor"]

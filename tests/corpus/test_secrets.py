@@ -123,6 +123,7 @@ SECRET_FORMS = [
     "http://{}/my text.txt?token=hunter2",
     "http://me:hunter2@{}/@me/a.txt",
     "http://hunter2@{}/a.txt",
+    "http://{}/b.txt;jsessionid=hunter2",
 ]
 
 

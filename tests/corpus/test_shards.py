@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.reading import read_shard
 from rsv_stream.corpus.tokens import tokeniser
-from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.limits import Limits
 from rsv_stream.settings import Settings

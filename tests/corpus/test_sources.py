@@ -6,7 +6,7 @@ import fsspec
 import pytest
 
 import rsv_stream
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from rsv_stream.io.sources import find_sources, under_former_names
 from rsv_stream.settings import Settings
 from tests.corpus.hosts import serving
@@ -136,7 +136,7 @@ def test_pipes_are_listed_without_being_opened(tmp_path):
 
 def test_an_unknown_format_gets_a_suggestion(tmp_path):
     with pytest.raises(RsvError, match="did you mean conll"):
-        find(written(tmp_path, "x"), format="conllx")
+        lines_of(written(tmp_path, "x"), format="conllx")
 
 
 @pytest.mark.parametrize("tail", ["", "/", "/*", "/**/*.txt"])

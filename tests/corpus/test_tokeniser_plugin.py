@@ -1,7 +1,7 @@
 import pytest
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.batches import Text
-from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from tests.corpus.encoded import cut, printed
 

@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import repeat
 
-from rsv_stream.corpus.batches import NO_FIELDS, Batch, Documents
+from rsv_stream.corpus.batches import Batch
 from rsv_stream.corpus.items import fields_line
 from rsv_stream.corpus.readers.base import Reader, Span
 from rsv_stream.corpus.readers.fields import FILE_FIELD, listed
@@ -46,19 +47,12 @@ class ArchiveReader(Reader):
                     companions[member.rpartition("/")[2]] = None
                 continue
             try:
-                line = fields_line({FILE_FIELD: member.name})
-                yield from (_with_fields(batch, line) for batch in read_batches(member, file.settings.format))
+                file_field = repeat(fields_line({FILE_FIELD: member.name}))
+                for batch in read_batches(member, file.settings.format):
+                    yield dataclasses.replace(batch, documents=batch.documents.with_fields(file_field))
             except ArchiveFault:
                 raise
             except BadInput as fault:
                 on_fault(fault)
         if companions:
             file.notes.hint(f"skipped in an archive as hidden or companion files: {listed(companions)}")
-
-
-def _with_fields(batch: Batch, line: bytes) -> Batch:
-    """A document's own field of the same name comes later, and so wins."""
-    fields = [
-        line if own == NO_FIELDS else b"%b,%b" % (line[:-1], own[1:]) for own in batch.documents.filled()
-    ]
-    return dataclasses.replace(batch, documents=Documents(batch.documents.starts, fields))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import Batch
 from rsv_stream.corpus.records import Layout
 from rsv_stream.io.file import CorpusFile
+
+_BZIP2_RATIO = 4  # the usual size of text over its compressed size
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +62,20 @@ class RecordReader(Reader):
 
 
 def bzip2_spans(file: CorpusFile) -> list[Span]:
-    return [Span(*each) for each in records.ranges(file)]
+    """Equal ranges of a bzip2 file. They count bits, since its blocks start at any bit."""
+    size = file.size or 0
+    count = max(-(-size * _BZIP2_RATIO // file.settings.shard_size), 1)
+    count += count % 2 if count > 1 else 0  # an even number keeps an even number of cores busy to the end
+    spans = _equal_spans(size, count)
+    return [Span(8 * start, stop and 8 * stop, stored) for start, stop, stored in spans if stored]
 
 
 def even_spans(file: CorpusFile) -> list[Span]:
     """Equal ranges of stored bytes, chosen blindly: `records.align` moves them when they are read."""
     size = file.size or 0
-    count = max(-(-size // file.settings.shard_size), 1)
-    edges = [size * part // count for part in range(count + 1)]
-    return [Span(start, stop if stop < size else None, stop - start) for start, stop in pairwise(edges)]
+    return _equal_spans(size, max(-(-size // file.settings.shard_size), 1))
+
+
+def _equal_spans(size: int, count: int) -> list[Span]:
+    edges = pairwise(size * part // count for part in range(count + 1))
+    return [Span(start, stop if stop < size else None, stop - start) for start, stop in edges]

@@ -1,33 +1,41 @@
 """A token a line: CoNLL-2003 and IOB files, and the vertical files of Sketch Engine, CWB and Korp.
 
-A blank line ends a sentence. A vertical file has tags on lines of their own, and XML's entities.
+A blank line ends a sentence. A vertical file has tags on lines of their own, and XML's entities. Whether a
+file has a token a line, and in which column, is judged from its first lines.
 """
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
 from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import NO_FIELDS, Documents, Text
-from rsv_stream.corpus.formats import (
-    COMMENT,
-    DOCUMENT_MARK,
-    MARKUP,
-    MOST_COLUMNS,
-    TAG,
-    cells_of,
-    has_markup_lines,
-    sample_sentences,
-    word_column,
-)
-from rsv_stream.corpus.items import fields_line, unescape
+from rsv_stream.corpus.cleaning import unescape
+from rsv_stream.corpus.items import fields_line
 from rsv_stream.corpus.readers.base import RecordReader
 from rsv_stream.corpus.readers.fields import column_number
 from rsv_stream.io.faults import BadInput, too_long
 from rsv_stream.io.file import CorpusFile
 
-_OPENS_DOCUMENT = (DOCUMENT_MARK, b"#begin document", b"# newdoc")
+_DOCUMENT_MARK = b"-DOCSTART-"
+# A CoNLL comment. The token # and hashtags are none.
+_COMMENT = re.compile(rb"#(?: [^\t]*=[^\t]*| [^\t]* [^\t]* [^\t]* [^\t]* [^\t]*|(?:begin|end) document.*)")
+_TAG = re.compile(rb"""<(?!unk>|num>)(/?)([A-Za-z_][\w.:-]*+)((?:\s(?:"[^"]*+"|[^<>])*+)?/?)>""")
+# A line of a vertical file that holds no token: tags, or a comment or declaration.
+_MARKUP = re.compile(rb"(?:%b\s*+)++|<(?:!--|\?\w|!DOCTYPE).*" % _TAG.pattern)
+_XML_COMMENT = re.compile(rb"^<!--[^\t]{0,2000}?-->", re.MULTILINE)
+_ANNOTATED = re.compile(rb"\S++(?: \S++){0,3}+ *+\t\S*+ *+(?:\t|$)")
+_VERTICAL_TAG = re.compile(rb"\n<(?:(?:s|sentence|p|paragraph)(?: [^<\n]*)?|g ?/)>[ \t]*\n")
+_PAGE_OR_TREC = re.compile(rb"^<(?:(?i:!doctype html|html)|DOCNO>|TEXT>)", re.MULTILINE)
+_LONGEST_WORD = 40  # bytes
+_SENTENCE_END = re.compile(r"[.!?。।؟…\"”»)]+")
+_LABEL = re.compile(rb"O|[BIESLU]-\S+|[A-Z][A-Z$_-]*\d?")
+_SAMPLE_LINES = 400
+_MOST_COLUMNS = 100
+
+_OPENS_DOCUMENT = (_DOCUMENT_MARK, b"#begin document", b"# newdoc")
 _DOCUMENT_TAGS = (b"doc", b"text", b"document", b"article")
 # These end a sentence. Other tags, such as <g/> and <ne>, lie inside one.
 _BLOCK_TAGS = (*_DOCUMENT_TAGS, *b"s sent sentence seg p para paragraph head u utterance div".split())
@@ -46,9 +54,9 @@ class ConllReader(RecordReader):
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
         self._column = _column(file)
-        self._is_vertical = has_markup_lines(file.head)
+        self._is_vertical = _has_markup_lines(file.head)
         # Where documents nest, the outer ones count. A root without attributes is no document.
-        tags = [(name.lower(), rest) for closes, name, rest in TAG.findall(file.head) if not closes]
+        tags = [(name.lower(), rest) for closes, name, rest in _TAG.findall(file.head) if not closes]
         tags = sorted((tag for tag in tags if tag[0] in _DOCUMENT_TAGS), key=lambda tag: b"=" not in tag[1])
         self._document_tags = (tags[0][0],) if tags else _DOCUMENT_TAGS
         attributes = (_attributes(rest) for name, rest in tags if name in self._document_tags)
@@ -79,7 +87,7 @@ class ConllReader(RecordReader):
                     continue
                 if self._read_structure(line, text, documents):
                     continue
-            cells = cells_of(line) if self._splits_at_spaces or _TAB in line else [line]
+            cells = _cells_of(line) if self._splits_at_spaces or _TAB in line else [line]
             if len(cells) <= column:
                 file.bad_record(
                     file.place(start, number), f"the line has no column {column + 1} with a token"
@@ -96,14 +104,14 @@ class ConllReader(RecordReader):
 
     def _read_structure(self, line: bytes, text: bytearray, documents: list[tuple[int, bytes]]) -> bool:
         """End the sentence or begin a document, as the line says. Returns False for a token's line."""
-        if MARKUP.fullmatch(line):
-            for closes, name, attributes in TAG.findall(line):
+        if _MARKUP.fullmatch(line):
+            for closes, name, attributes in _TAG.findall(line):
                 if name.lower() in _BLOCK_TAGS:
                     text += b"\n"
                 if not closes and name.lower() in self._document_tags:
                     documents.append((len(text), fields_line(_attributes(attributes))))
             return True
-        if not (line.startswith(DOCUMENT_MARK) or (not self._is_vertical and COMMENT.fullmatch(line))):
+        if not (line.startswith(_DOCUMENT_MARK) or (not self._is_vertical and _COMMENT.fullmatch(line))):
             return False
         if line.startswith((*_OPENS_DOCUMENT, b"#end document")):
             text += b"\n"
@@ -122,10 +130,115 @@ def _column(file: CorpusFile) -> int:
     declared = _COLUMN_NAMES.search(file.head)
     names = declared[1].decode(errors="replace").replace("/", "").split() if declared else []
     if not file.settings.names_text_field:
-        return names.index("word") if "word" in names else word_column(file.head)
+        return names.index("word") if "word" in names else _word_column(file.head)
     if file.settings.text_field in names:
         return names.index(file.settings.text_field)
-    if (column := column_number(file.settings.text_field, MOST_COLUMNS)) is None:
+    if (column := column_number(file.settings.text_field, _MOST_COLUMNS)) is None:
         known = f"the columns {', '.join(names)}" if names else "no names"
         raise BadInput(f"{file.name} has a token a line and {known}: give --text-field a column's number")
     return column
+
+
+def _cells_of(line: bytes) -> list[bytes]:
+    """The line must have no blanks at its ends."""
+    if b"\t" in line:
+        return [cell.strip() for cell in line.split(b"\t", _MOST_COLUMNS)]
+    return line.split(None, _MOST_COLUMNS)
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    """Without XML comments. The last line may be cut, and is left out."""
+    text = _XML_COMMENT.sub(b"", head) if b"<!--" in head else head
+    return [line.strip() for line in text.split(b"\n", _SAMPLE_LINES)[:-1]]
+
+
+def _has_markup_lines(head: bytes) -> bool:
+    """Whether the first line is markup, or a later one opens a sentence or a paragraph."""
+    return bool(_MARKUP.fullmatch(head.lstrip().partition(b"\n")[0]) or _VERTICAL_TAG.search(head))
+
+
+def is_vertical(head: bytes, suffix: str) -> bool:
+    """Whether tags stand on lines of their own, and nearly every other line is one token."""
+    if not _has_markup_lines(head):
+        return False
+    if suffix in (".vrt", ".vert", ".vertical"):
+        return True
+    if suffix in (".html", ".htm", ".xhtml") or _PAGE_OR_TREC.search(head, 0, 4096):
+        return False
+    lines = _first_lines(head + b"\n")
+    rows = [line for line in lines if line and not _MARKUP.fullmatch(line)]
+    plain = [row for row in rows if b"</" not in row]
+    annotated = sum(bool(_ANNOTATED.match(row)) for row in plain)
+    bare = sum(len(row) <= _LONGEST_WORD and len(row.split()) == 1 for row in plain)
+    # One word a line could also be titles, or wrapped Chinese.
+    is_plainly_vertical = (
+        annotated > bare or _VERTICAL_TAG.search(b"\n" + head) or (bare >= 20 and b"\n\n" not in head)
+    )
+    return bool(is_plainly_vertical) and annotated + bare > 0.75 * len(rows)
+
+
+def sample_sentences(head: bytes) -> list[list[list[bytes]]]:
+    """The rows of the first sentences."""
+    sentences: list[list[list[bytes]]] = [[]]
+    for line in _first_lines(head):
+        if line and not (
+            line.startswith(_DOCUMENT_MARK) or _COMMENT.fullmatch(line) or _MARKUP.fullmatch(line)
+        ):
+            sentences[-1].append(_cells_of(line))
+        elif sentences[-1]:
+            sentences.append([])
+    return [sentence for sentence in sentences if sentence]
+
+
+def has_token_rows(head: bytes, suffix: str) -> bool:
+    """Whether the lines are words with tags in equally many columns, or words that add up to sentences."""
+    opening = head[:2000].lstrip()
+    if opening.startswith((_DOCUMENT_MARK, b"#begin document")):
+        return True
+    lines = [line for line in opening.split(b"\n", 12)[:12] if line and not line.startswith((b"#", b"<"))]
+    if not lines or any(b"\t" not in line and line.count(b" ") > 15 for line in lines):
+        return False
+    sentences = sample_sentences(head + b"\n")
+    rows = [row for sentence in sentences for row in sentence]
+    if len(rows) < 3 or len(rows) < 2 * len(sentences):
+        return False
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if count < 0.95 * len(rows) or sum(b" " in cell for row in rows for cell in row) > 0.3 * len(rows):
+        return False
+    if suffix in (".conll", ".iob", ".iob2", ".bio", ".vrt", ".vert"):
+        return True
+    ends = sum(bool(_SENTENCE_END.fullmatch(each[-1][0].decode(errors="replace"))) for each in sentences)
+    if width == 1:
+        return (
+            len(sentences) > 1
+            and sum(len(row[0]) for row in rows) < 20 * len(rows)
+            and ends > 0.6 * len(sentences)
+        )
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    tagged = [column for column in columns[1:] if all(_is_tag(cell) for cell in set(column))]
+    has_spans = any(b"O" in column for column in tagged)
+    return bool(tagged) and (
+        has_spans or ends > 0.6 * len(sentences) or _is_numbered(sentences) or len(sentences) > 4
+    )
+
+
+def _is_tag(cell: bytes) -> bool:
+    return bool(_LABEL.fullmatch(cell)) or (cell.isascii() and not re.search(rb"[a-z0-9]", cell))
+
+
+def _is_numbered(sentences: list[list[list[bytes]]]) -> bool:
+    return len(sentences) > 1 and all(sentence[0][0] in (b"0", b"1") for sentence in sentences)
+
+
+def _word_column(head: bytes) -> int:
+    """The first column that neither numbers the tokens nor names their document."""
+    sentences = sample_sentences(head + b"\n")
+    width = min((len(row) for sentence in sentences for row in sentence[:2]), default=1)
+    for index in range(width - 1):
+        columns = [[row[index] for row in sentence if len(row) > index] for sentence in sentences]
+        cells = [cell for column in columns for cell in column]
+        is_number = sum(bool(re.fullmatch(rb"\d+([-.]\d+)?", cell)) for cell in cells) > 0.9 * len(cells)
+        is_name = len(cells) > len(columns) and all(len(set(column)) == 1 for column in columns)
+        if not (is_number or is_name):
+            return index
+    return width - 1

@@ -1,10 +1,9 @@
 """CSV and TSV: each row is a document, with its text in one column.
 
-`corpus/dialect.py` judges from the first lines how the file is written. Here `_Rows` cuts the file into runs
+`dialect.py` judges from the first lines how the file is written. Here `_Rows` cuts the file into runs
 of sound rows, Arrow parses their cells, and the chosen columns become each document's text and fields.
 """
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,19 +12,19 @@ from pyarrow import csv
 
 from rsv_stream.corpus import records
 from rsv_stream.corpus.batches import Text
+from rsv_stream.corpus.cleaning import excel_escapes_to_spaces
 from rsv_stream.corpus.items import batches_of, fields_line
 from rsv_stream.corpus.readers.base import Reader, Span, even_spans
 from rsv_stream.corpus.readers.dialect import Dialect, dialect_of, without_padding
 from rsv_stream.corpus.readers.fields import FILE_FIELD, column_number, listed
 from rsv_stream.io.faults import MAX_RECORD, BadInput
 from rsv_stream.io.file import CorpusFile
-from rsv_stream.io.tables import MISSING, holds_codes
+from rsv_stream.io.tables import MISSING, NAMIBIA, holds_codes
 from rsv_stream.native.jit import inline_kernel, kernel
 from rsv_stream.sparse import Array
 
 _LINE_FEED, _QUOTE, _BACKSLASH = b'\n"\\'
 _UNFINISHED, _STRAY_QUOTE = -1, -2  # in place of a row's number of cells
-_EXCEL_CONTROL = re.compile(rb"_x00[01][0-9A-Fa-f]_")  # such as _x000D_ for a carriage return
 
 
 class CsvReader(Reader):
@@ -47,11 +46,14 @@ class CsvReader(Reader):
         for doubt in dialect.doubts:
             file.notes.hint(f"{file.name}: {doubt}")
         for data in _sound_rows(file, dialect, *records.align(file, records.LINES, start, stop)):
-            table = _parsed(_EXCEL_CONTROL.sub(b" ", data), dialect, {text, *kept.values()})
+            data = excel_escapes_to_spaces(data)
+            table = _parsed(data, dialect, {text, *kept.values()})
             texts = table[str(text)].cast(pa.binary()).to_pylist()
             if table[str(text)].null_count:
                 texts = [each or b"" for each in texts]
-            columns = (_field_values(file, dialect, name, at, table[str(at)]) for name, at in kept.items())
+            columns = (
+                _field_values(file, dialect, name, at, table[str(at)], data) for name, at in kept.items()
+            )
             fields = [fields_line(dict(zip(kept, row, strict=True))) for row in zip(*columns, strict=True)]
             yield from batches_of(texts, fields)
 
@@ -75,9 +77,7 @@ def _columns_listed(dialect: Dialect) -> str:
     if dialect.names:
         return "the columns are: " + listed(f"{at} {name}" for at, name in enumerate(dialect.names, 1))
     first = (" ".join(cell[:30].split()) for cell in (dialect.sample or [[]])[0])
-    return "there is no header, and the first row has: " + listed(
-        f"{n} {c!r}" for n, c in enumerate(first, 1)
-    )
+    return "there is no header, and a row has: " + listed(f"{n} {c!r}" for n, c in enumerate(first, 1))
 
 
 def _text_column(file: CorpusFile, dialect: Dialect) -> int:
@@ -107,29 +107,28 @@ def _text_column(file: CorpusFile, dialect: Dialect) -> int:
 
 def _field_columns(file: CorpusFile, dialect: Dialect) -> dict[str, int]:
     columns = {}
-    for name in file.settings.optional_fields:
+    asked = file.settings.fields or ()
+    for name in (*file.settings.optional_fields, *asked):
         if (index := _column(dialect, name)) is not None:
             columns[name] = index
-    for name in file.settings.fields or ():
-        if (index := _column(dialect, name)) is not None:
-            columns[name] = index
-        elif name != FILE_FIELD:
+        elif name in asked and name != FILE_FIELD:
             raise BadInput(f"{file.name} has no column {name!r} for --fields ({_columns_listed(dialect)})")
     return columns
 
 
 def _field_values(
-    file: CorpusFile, dialect: Dialect, name: str, at: int, cells: pa.Array
+    file: CorpusFile, dialect: Dialect, name: str, at: int, cells: pa.Array, data: bytes
 ) -> list[str | None]:
-    """The text that was written, or None for R's NA."""
-    missing = None
+    """The text that was written, or None for a missing value. `cells` is the column `at` of `data`."""
     if cells.null_count:
         header = _header_line(file, dialect).decode(errors="replace")
         if holds_codes(header, dialect.column(at)):
-            missing = MISSING
+            cells = _parsed(data, dialect, {at}, MISSING - {NAMIBIA})[str(at)]
         elif '"' not in header:
-            file.notes.hint(f'NA in the column {name!r} was read as a missing value: write "NA" to keep it')
-    return [missing if cell is None else cell.strip() for cell in cells.to_pylist()]
+            file.notes.hint(
+                f'NA or the like in the column {name!r} was read as a missing value: write "NA" to keep it'
+            )
+    return [cell and cell.strip() for cell in cells.to_pylist()]
 
 
 def _header_line(file: CorpusFile, dialect: Dialect) -> bytes:
@@ -138,7 +137,7 @@ def _header_line(file: CorpusFile, dialect: Dialect) -> bytes:
     )
 
 
-def _parsed(data: bytes, dialect: Dialect, wanted: set[int]) -> pa.Table:
+def _parsed(data: bytes, dialect: Dialect, wanted: set[int], missing: frozenset[str] = MISSING) -> pa.Table:
     names = [str(index) for index in range(dialect.width)]
     return csv.read_csv(
         pa.BufferReader(data),
@@ -153,7 +152,7 @@ def _parsed(data: bytes, dialect: Dialect, wanted: set[int]) -> pa.Table:
             column_types=dict.fromkeys(names, pa.string()),
             include_columns=[names[index] for index in wanted],
             check_utf8=False,
-            null_values=[MISSING],
+            null_values=list(missing),
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
         ),
@@ -180,13 +179,14 @@ class _Rows:
     def __init__(self, file: CorpusFile, dialect: Dialect, start: int) -> None:
         self._file, self._dialect, self._start = file, dialect, start
         self._held, self._line = b"", 1
-        self._above = 0 if start else dialect.first_line
+        self._above = 0 if start else dialect.first_line  # lines of title and header still to pass
         self._header = np.frombuffer(self._unpadded(_header_line(file, dialect)), np.uint8)
 
     def _unpadded(self, rows: bytes) -> bytes:
         return without_padding(rows, self._dialect.delimiter) if self._dialect.padded else rows
 
     def add(self, block: bytes, is_last: bool = False) -> bytes:
+        """The sound rows that end in this block. A kernel passes over them, and stops at each odd one."""
         data, at, kept, dialect = self._held + block, 0, list[bytes | memoryview](), self._dialect
         while self._above and (end := data.find(b"\n", at) + 1):
             at, self._above, self._line = end, self._above - 1, self._line + 1

@@ -162,7 +162,7 @@ def _align_header(rows: list[Row], width: int, delimiter: str, settings: Setting
 
 
 def _values(cells: Iterable[str]) -> list[str]:
-    return [cell for cell in cells if cell and cell != tables.MISSING]
+    return [cell for cell in cells if cell and cell not in tables.MISSING]
 
 
 def without_padding(data: bytes, delimiter: str) -> bytes:
@@ -286,7 +286,7 @@ def _is_header(cells: Sequence[str], body: Sequence[Sequence[str]], settings: Se
         return not recurs or settings.text_field.casefold() in map(str.casefold, cells)
     if _numbers_columns(cells) and any(map(_is_prose, columns)):
         return True
-    if not body or tables.MISSING in cells:
+    if not body or not tables.MISSING.isdisjoint(cells):
         return False
     if not all(_NAME.fullmatch(cell) and not _NUMERIC.fullmatch(cell) for cell in cells):
         return False

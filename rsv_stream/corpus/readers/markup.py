@@ -12,10 +12,10 @@ import webencodings
 from lxml import etree
 
 from rsv_stream.corpus.batches import Documents, Text
-from rsv_stream.corpus.items import BLOCKS, fields_line
+from rsv_stream.corpus.cleaning import BLOCKS, join_unspaced
+from rsv_stream.corpus.items import fields_line
 from rsv_stream.corpus.readers.base import Reader
 from rsv_stream.corpus.records import not_text
-from rsv_stream.corpus.wrapping import join_unspaced
 from rsv_stream.io import file as decoding
 from rsv_stream.io.faults import BadInput, too_long
 from rsv_stream.io.file import CorpusFile
@@ -75,6 +75,14 @@ class _RunningText:
         if not self._hidden_from:
             self._paragraph.write(text)
 
+    def feed(self, parser: Any, chunk: bytes) -> None:
+        parser.feed(chunk)
+
+    @property
+    def hidden(self) -> str | None:
+        """The open element whose content is being left out."""
+        return self._open[self._hidden_from - 1] if self._hidden_from else None
+
     def close(self) -> None:
         self.end_paragraph()
 
@@ -119,13 +127,18 @@ class _RunningText:
 
 
 class _Page(_RunningText):
-    """Without <body>, libxml2 puts HTML5's elements in the head, so the head itself is not hidden."""
+    """An HTML page. Its head is not hidden, since without <body> libxml2 puts HTML5's elements there."""
 
     _HIDDEN = frozenset(
         """title script style noscript noframes noembed template svg math iframe nav footer select button
         rt rp""".split()  # noqa: SIM905
     )
     _BEFORE_BODY = _HIDDEN | {"html", "head", "meta", "link", "base"}
+    _END_TAG = re.compile(  # of elements that may be hidden and may hold others
+        rb"</(body|nav|footer|noscript|template|svg|select|button|ul|ol|aside|header|section|form)(?=[\s>])",
+        re.IGNORECASE,
+    )
+    unclosed: str | None = None  # an element that hid all the rest of the body
     _in_head = False
     _has_begun = False  # whether the page's text began before its <body>
 
@@ -158,9 +171,25 @@ class _Page(_RunningText):
         if name in BLOCKS:
             self.end_paragraph()
 
+    def feed(self, parser: Any, chunk: bytes) -> None:
+        """Unlike a browser, libxml2 ignores a tag such as </nav> while a <div> or a table is open inside."""
+        done = 0
+        for tag in self._END_TAG.finditer(chunk):
+            parser.feed(chunk[done : tag.end()])  # without its >, so the parser stops just before the tag
+            done, name = tag.end(), tag[1].lower().decode()
+            if self._open[-1:] in (["script"], ["style"]):  # in which it is no tag
+                continue
+            if name == "body":
+                self.unclosed = self.unclosed or self.hidden
+            elif name == self.hidden:
+                inside = set(self._open[self._hidden_from :])
+                if name not in inside and inside & {"div", "table"}:
+                    self._hidden_from = 0
+        parser.feed(chunk[done:])
+
 
 class _Edition(_RunningText):
-    """Of alternatives, it keeps the editor's reading."""
+    """A TEI document. Of alternatives, it keeps the editor's reading."""
 
     _HIDDEN = frozenset(
         """teiHeader facsimile sourceDoc standOff note fw del rdg figDesc desc speaker
@@ -208,7 +237,7 @@ class _MarkupReader(Reader):
         events = size = size_at_event = 0
         try:
             for chunk in _valid_text(file, label):
-                parser.feed(chunk)
+                target.feed(parser, chunk)
                 size += len(chunk)
                 if target.events > events:
                     events, size_at_event = target.events, size
@@ -217,6 +246,8 @@ class _MarkupReader(Reader):
                 if size > _MAX_PAGE and isinstance(target, _Page):
                     raise ValueError(too_long("the page", _MAX_PAGE))
                 yield from target.take()
+            if isinstance(target, _Page) and (name := target.unclosed or target.hidden):
+                file.notes.hint(f"some HTML pages never close a <{name}>, so the rest was left out")
             parser.close()
             yield from target.take()
         except etree.XMLSyntaxError as error:

@@ -1,4 +1,7 @@
-"""LDC Gigaword and TREC newswire: each document's lead and `<TEXT>`, with wrapped lines rejoined."""
+"""Files that are a series of `<DOC>` elements: LDC Gigaword, TREC's newswire, and WikiExtractor's output.
+
+They have no root element, so an XML parser would refuse them.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,28 +9,53 @@ from functools import partial
 from typing import TypeVar
 
 from rsv_stream.corpus import records
-from rsv_stream.corpus.items import unescape
+from rsv_stream.corpus.cleaning import join_unspaced, unescape
 from rsv_stream.corpus.readers.base import Document, RecordReader
-from rsv_stream.corpus.wrapping import join_unspaced
+from rsv_stream.corpus.readers.jsonl import JsonLinesReader
 from rsv_stream.io.file import CorpusFile
-
-# Reads a series of `<DOC>` elements. They have no root, so an XML parser would refuse them.
 
 Made = TypeVar("Made")
 
-MAX_DOCUMENT = 16_000_000  # bytes; rewriting a document can take 25 times its size
+_MAX_DOCUMENT = 16_000_000  # bytes; rewriting a document can take 25 times its size
 
 _MARKUP_OR_BLANK = re.compile(r"(?:\s++|<!--(?>.*?-->)|<(?!!--)[^<>]*+>)*+", re.DOTALL)
 
+_DOC = re.compile(r"<(?i:DOC(?:>|[ \t\n\v\f][^<>]*+>?)|/DOC\s*+>)")  # broken ones too: shards are cut there
+# The elements of running text. Headlines, bylines and index terms are left out.
+_BODY = re.compile(r"<(/?)((?i:TEXT|LP|LEADPARA|LEAD|SUMMARY|ABSTRACT|SUPPLEM))(?:\s[^<>]*+)?>")
+_STORY = re.compile(r"""\stype\s*=\s*["']?story\b""", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""\s(id|type)\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
+_DOCNO = re.compile(r"<DOCNO>\s*([^\s<]+)", re.IGNORECASE)
+_DATED_ID = re.compile(r"([A-Za-z][A-Za-z_]*?)_?((?:19|20)\d\d)([01]\d)([0-3]\d)\.")
+_BLOCK_TAG = re.compile(
+    r"</?(?i:P|BR|H[1-6]|LI|TURN|SPEAKER|POST|TABLE\w*+|ROWRULE|CELLRULE)(?:\s[^<>]*+)?/?>"
+)
+_TAG = re.compile(r"""</?[A-Za-z][\w-]*+(?:\s++[\w-]++\s*+=\s*+(?:"[^"<>]*+"|[^\s<>]++))*+\s*+/?>""")
+_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
+_INDENT = re.compile(r"\n(?=[ \t]{2}|\t)")
 
-def read_documents(
+# WikiExtractor's titles may hold `>`, so its opening tag is a whole line.
+_WIKI_DOC = re.compile(r'<(?:doc id="(?<![^\s]<doc id=")[^\n]*+|/doc>(?=[ \t]*+(?:\n|\Z)))')
+# The anchors of its --links option, and the wiki tags that it lets slip.
+_LEFT_OVER = re.compile(
+    r"</?(?:a|br|ref|nowiki|onlyinclude|includeonly|noinclude|templatestyles)\b[^<>\n]*+>"
+)
+_TITLE = re.compile(r' title="(.*)">')
+# The rows of tables slip through too. A sentence may hold || or start with !, but it ends with a stop.
+_CELL_STYLE = re.compile(r"""\b(?:colspan|rowspan|style|scope|class|v?align|bgcolor|width) ?= ?["'#\w]""")
+_CELLS = re.compile(r"\s*+(?:[!|]|\{\|)|.*?(?:\|\||\s!!\s)")
+_CELL_MARK = re.compile(r"!(?<!\S!)")
+_SENTENCE_END = re.compile(r"""[.?!:。][)"'”»]*+\s*+$""")
+
+
+def _read_documents(
     file: CorpusFile,
     layout: records.Layout,
     span: tuple[int, int | None],
     tags: re.Pattern[str],
     text_of: Callable[[str, str], Made],
 ) -> Iterator[Made]:
-    """`text_of(opening tag, content)` for each document; its ValueError names a bad one.
+    """Calls `text_of(opening tag, content)` for each document, and reports its ValueError as a bad record.
 
     `tags` matches the opening and the closing tag.
     """
@@ -59,31 +87,18 @@ def _elements(text: str, tags: re.Pattern[str]) -> Iterator[tuple[int, str, str 
         opening, done = None if closes else tag, tag.end() if tag else end
 
 
-_DOC = re.compile(r"<(?i:DOC(?:>|[ \t\n\v\f][^<>]*+>?)|/DOC\s*+>)")  # broken ones too: shards are cut there
-# The elements of running text. Headlines, bylines and index terms are left out.
-_BODY = re.compile(r"<(/?)((?i:TEXT|LP|LEADPARA|LEAD|SUMMARY|ABSTRACT|SUPPLEM))(?:\s[^<>]*+)?>")
-_STORY = re.compile(r"""\stype\s*=\s*["']?story\b""", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""\s(id|type)\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
-_DOCNO = re.compile(r"<DOCNO>\s*([^\s<]+)", re.IGNORECASE)
-_DATED_ID = re.compile(r"([A-Za-z][A-Za-z_]*?)_?((?:19|20)\d\d)([01]\d)([0-3]\d)\.")
-_BLOCK_TAG = re.compile(
-    r"</?(?i:P|BR|H[1-6]|LI|TURN|SPEAKER|POST|TABLE\w*+|ROWRULE|CELLRULE)(?:\s[^<>]*+)?/?>"
-)
-_TAG = re.compile(r"""</?[A-Za-z][\w-]*+(?:\s++[\w-]++\s*+=\s*+(?:"[^"<>]*+"|[^\s<>]++))*+\s*+/?>""")
-_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
-_INDENT = re.compile(r"\n(?=[ \t]{2}|\t)")
-
-
 class SgmlReader(RecordReader):
+    """Each document's lead and `<TEXT>`, with wrapped lines rejoined."""
+
     layout = records.Layout(
-        "a document", records.line_before(rb"[ \t]{0,64}<(?i:DOC)[\s>]"), limit=MAX_DOCUMENT
+        "a document", records.line_before(rb"[ \t]{0,64}<(?i:DOC)[\s>]"), limit=_MAX_DOCUMENT
     )
     options = ("stories_only", "encoding")
     own_fields = ("id", "type", "source", "date")
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Document]:
         document_of = partial(_document, file)
-        return filter(None, read_documents(file, self.layout, (start, stop), _DOC, document_of))
+        return filter(None, _read_documents(file, self.layout, (start, stop), _DOC, document_of))
 
 
 def _document(file: CorpusFile, tag: str, content: str) -> Document | None:
@@ -147,3 +162,48 @@ def _paragraphs(body: str, token_rules: int) -> str:
     if "<" in body:
         body = _TAG.sub(" ", body)
     return join_unspaced(body, token_rules).replace("\n", " ").replace("\0", "\n")
+
+
+class _JsonLines(JsonLinesReader):
+    layout = JsonLinesReader.layout._replace(limit=_MAX_DOCUMENT)
+    own_fields = ("title",)
+
+
+class WikiExtractorReader(RecordReader):
+    """WikiExtractor writes `<doc>` elements or JSON lines."""
+
+    layout = records.Layout("a document", records.line_before(rb'<doc id="'), limit=_MAX_DOCUMENT)
+    options: tuple[str, ...] = ("encoding",)
+    own_fields = ("title",)
+
+    def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[str | Document]:
+        if file.head.lstrip().startswith(b"{"):
+            self.options = _JsonLines.options
+            texts = _JsonLines().read(file, start, stop)
+        else:
+            texts = _read_documents(file, self.layout, (start, stop), _WIKI_DOC, _titled)
+        return map(_cleaned, texts)
+
+
+def _cleaned(text: str | Document) -> Document:
+    document = text if isinstance(text, Document) else Document(text)
+    return Document(_without_rows(_LEFT_OVER.sub("", unescape(document.text))), document.fields)
+
+
+def _titled(tag: str, content: str) -> Document:
+    title = _TITLE.search(tag)
+    return Document(content, {"title": unescape(title[1])} if title else None)
+
+
+def _without_rows(text: str) -> str:
+    if "|" not in text and ("!" not in text or not _CELL_MARK.search(text)):
+        return text
+    return "\n".join(
+        line for line in text.split("\n") if not (("|" in line or "!" in line) and _is_row(line))
+    )
+
+
+def _is_row(line: str) -> bool:
+    if "|" in line and _CELL_STYLE.search(line):
+        return True
+    return bool(_CELLS.match(line)) and not _SENTENCE_END.search(line[-20:])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rsv_stream.corpus import records, wrapping
+from rsv_stream.corpus import cleaning, records
 from rsv_stream.corpus.batches import Documents, Text
 from rsv_stream.corpus.readers.base import RecordReader
 from rsv_stream.io import file as decoding
@@ -16,40 +16,11 @@ from rsv_stream.native.intrinsics import bytes_between, lowest_bit
 from rsv_stream.native.jit import kernel
 from rsv_stream.sparse import Array
 
-# Finds where the lines or paragraphs of plain text begin, for `--document`.
-
 _LINE_FEEDS = {"line": 1, "paragraph": 2}  # in the white space before a document
 _LINE_FEED, _SPACE = b"\n "
 
 
-def with_documents(batches: Iterable[Text], unit: str, before: bytes | None) -> Iterator[Text]:
-    """`before` is how the text before these batches ends, or None at the start of a file."""
-    needed = _LINE_FEEDS[unit]
-    feeds = needed if before is None else before.count(b"\n", len(before.rstrip()))
-    for batch in batches:
-        starts = np.empty(len(batch.data) // 2 + 1, np.int64)
-        found, feeds = _find_starts(np.frombuffer(batch.data, np.uint8), feeds, needed, starts)
-        yield dataclasses.replace(batch, documents=Documents(starts[:found].copy()))
-
-
-@kernel
-def _find_starts(data: Array, feeds: int, needed: int, starts: Array) -> tuple[int, int]:
-    """Returns how many there are, and the line feeds since the last word."""
-    found = line = at = 0
-    while at < len(data):
-        if not feeds and at + 64 < len(data):  # inside a line, only its end matters
-            at += lowest_bit(bytes_between(data, at, _LINE_FEED, _LINE_FEED))
-        byte = data[at]
-        if byte == _LINE_FEED:
-            feeds, line = feeds + 1, at + 1
-        elif feeds and byte != _SPACE and not 9 <= byte <= 13:
-            starts[found] = line
-            found, feeds = found + (feeds >= needed), 0
-        at += 1
-    return found, feeds
-
-
-FOLLOWING = 512
+FOLLOWING = 512  # bytes of the next batch that a batch carries, if it ends inside a line
 WORD_START = re.compile(rb"\s(?=\S)")
 _PARAGRAPH_START = re.compile(rb"\n\r?\n(?=\S)")
 _LINES = records.Layout("a line", records.line_before(rb"\S"))
@@ -78,7 +49,7 @@ class TextReader(RecordReader):
     options: tuple[str, ...] = ("unwrap", "document", "encoding")
 
     def read(self, file: CorpusFile, start: int, stop: int | None) -> Iterator[Text]:
-        if start == 0 and not (self.tokenised or file.settings.unwrap) and wrapping.looks_wrapped(file.head):
+        if start == 0 and not (self.tokenised or file.settings.unwrap) and cleaning.looks_wrapped(file.head):
             file.notes.hint(
                 "some text looks hard-wrapped, and every line end ends a sentence: --unwrap rejoins the lines"
             )
@@ -89,7 +60,7 @@ class TextReader(RecordReader):
         batches = self._batches(file, words, start, stop)
         if file.settings.document == "file":
             return batches
-        return with_documents(batches, file.settings.document, self._before(file, start))
+        return _with_documents(batches, file.settings.document, self._before(file, start))
 
     def _batches(
         self, file: CorpusFile, layout: records.Layout, start: int, stop: int | None
@@ -114,7 +85,7 @@ class TextReader(RecordReader):
 
     def _prepared(self, file: CorpusFile, data: bytes) -> bytes:
         unwraps = file.settings.unwrap and not self.tokenised
-        return wrapping.unwrap(data, file.settings.token_rules) if unwraps else data
+        return cleaning.unwrap(data, file.settings.token_rules) if unwraps else data
 
     def _before(self, file: CorpusFile, start: int) -> bytes | None:
         """How the shard before ends, if there is one."""
@@ -144,3 +115,30 @@ def _ends_line(data: bytes) -> bool:
         return True
     end = max(data.rfind(b"\n"), data.rfind(b"\r"))
     return end >= 0 and data[end:].isspace()
+
+
+def _with_documents(batches: Iterable[Text], unit: str, before: bytes | None) -> Iterator[Text]:
+    """Makes each line or paragraph a document. `before` is the end of the shard before, if there is one."""
+    needed = _LINE_FEEDS[unit]
+    feeds = needed if before is None else before.count(b"\n", len(before.rstrip()))
+    for batch in batches:
+        starts = np.empty(len(batch.data) // 2 + 1, np.int64)
+        found, feeds = _find_starts(np.frombuffer(batch.data, np.uint8), feeds, needed, starts)
+        yield dataclasses.replace(batch, documents=Documents(starts[:found].copy()))
+
+
+@kernel
+def _find_starts(data: Array, feeds: int, needed: int, starts: Array) -> tuple[int, int]:
+    """Returns how many there are, and the line feeds since the last word."""
+    found = line = at = 0
+    while at < len(data):
+        if not feeds and at + 64 < len(data):  # inside a line, only its end matters
+            at += lowest_bit(bytes_between(data, at, _LINE_FEED, _LINE_FEED))
+        byte = data[at]
+        if byte == _LINE_FEED:
+            feeds, line = feeds + 1, at + 1
+        elif feeds and byte != _SPACE and not 9 <= byte <= 13:
+            starts[found] = line
+            found, feeds = found + (feeds >= needed), 0
+        at += 1
+    return found, feeds

@@ -38,6 +38,9 @@ _OPENING, _CLOSING, _NUMBER = map(packed, ("<s>", "</s>", NUMBER))
 
 _PLUS, _COMMA, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _COLON = b"+,-./09:"
 
+_SEARCHED = 0x20000  # no digit or ligature lies past the second plane
+_QUOTE, _HEBREW_LEAD, _FIRST_LEAD = ord('"'), 0xD7, 0xC2
+
 
 def normalised(
     lines: Bytes, strings: int, spelling: Spelling, markers: bool, prose: bool
@@ -52,7 +55,7 @@ def normalised(
 
     if spelling.has_dotless_i:  # a word that is all ASCII may hold one too
         lines = padded(with_dotless_i(lines.tobytes().decode()).encode())
-    lines = rewrite_non_ascii(lines, letters)
+    lines = _rewrite_non_ascii(lines, letters)
     folded = room(3 * len(lines) + 1)  # a digit and its blank become six bytes
     ordinals = prose and bool(spelling.language)
     size = _fold(lines, spelling.lowercase, spelling.fold_numbers, markers, ordinals, folded)
@@ -61,16 +64,28 @@ def normalised(
     return types.ids, types
 
 
-def rewrite_non_ascii(lines: Bytes, rewrite: Callable[[str], str]) -> Bytes:
+def respelt(chunks: Bytes, token_rules: int) -> Bytes:
+    """`respell` for a whole table. A kernel picks the few lines that it may change."""
+    picked, spans = room(len(chunks)), np.empty(len(chunks), np.int64)
+    size, edges = _pick_candidates(chunks, _candidates(), picked, spans)
+    return _rewritten(chunks, picked[:size], spans[:edges], lambda text: respell(text, token_rules))
+
+
+def _rewrite_non_ascii(lines: Bytes, rewrite: Callable[[str], str]) -> Bytes:
     """Pass the lines that are not ASCII through a function that keeps the number of lines."""
-    picked = room(len(lines))
-    before = picked[: _pick_non_ascii(lines, picked)].tobytes()
+    picked, spans = room(len(lines)), np.empty(len(lines), np.int64)
+    size, edges = _pick_non_ascii(lines, picked, spans)
+    return _rewritten(lines, picked[:size], spans[:edges], rewrite)
+
+
+def _rewritten(lines: Bytes, picked: Bytes, spans: Words, rewrite: Callable[[str], str]) -> Bytes:
+    """`picked` is a copy of some of the lines, and `spans` holds the start and stop of each."""
+    before = picked.tobytes()
     after = rewrite(before.decode()).encode()
     if after == before:
         return lines
-    spliced, replacements = room(len(lines) - len(before) + len(after)), room(len(after))
-    replacements[: len(after)] = np.frombuffer(after, np.uint8)
-    return spliced[: _splice(lines, replacements, spliced)]
+    spliced = room(len(lines) - len(before) + len(after))
+    return spliced[: _splice(lines, spans, padded(after), spliced)]
 
 
 @subroutine
@@ -88,26 +103,65 @@ def _next_non_ascii_line(lines: Bytes, start: int) -> tuple[int, int]:
 
 
 @kernel
-def _pick_non_ascii(lines: Bytes, picked: Bytes) -> int:
-    stop = size = 0
-    while stop < len(lines):
-        start, stop = _next_non_ascii_line(lines, stop)
+def _pick_non_ascii(lines: Bytes, picked: Bytes, spans: Words) -> tuple[int, int]:
+    """Copy the lines that are not ASCII, and their offsets. Returns how many bytes and offsets."""
+    size = edges = 0
+    start, stop = _next_non_ascii_line(lines, size)
+    while start < stop:
         size = copy(lines, start, stop, picked, size)
-    return size
+        spans[edges], spans[edges + 1] = start, stop
+        edges += 2
+        start, stop = _next_non_ascii_line(lines, stop)
+    return size, edges
+
+
+@functools.cache
+def _candidates() -> Bytes:
+    """1 for each code point that may be respelt."""
+    characters = np.arange(_SEARCHED, dtype="<u4").tobytes().decode("utf-32-le", "replace")
+    table = np.zeros(sys.maxunicode + 1, np.uint8)
+    table[list(map(ord, CANDIDATE.findall(characters)))] = 1
+    return table
+
+
+@subroutine
+def _next_candidate(chunks: Bytes, index: int, candidates: Bytes) -> int:
+    """The offset of the next character that may be respelt, or the end of the text."""
+    while index < len(chunks):
+        leads = bytes_between(chunks, index, _FIRST_LEAD, 0xFF)
+        while leads and index + lowest_bit(leads) < len(chunks):
+            place: int = index + lowest_bit(leads)
+            if byte_at(candidates, decode(chunks, place)[0]) or (
+                byte_at(chunks, place) == _HEBREW_LEAD and byte_at(chunks, place - 1) == _QUOTE
+            ):
+                return place
+            leads &= ~(1 << (place - index))
+        index += 64
+    return len(chunks)
 
 
 @kernel
-def _splice(lines: Bytes, replacements: Bytes, spliced: Bytes) -> int:
+def _pick_candidates(chunks: Bytes, candidates: Bytes, picked: Bytes, spans: Words) -> tuple[int, int]:
+    """Copy the lines with a candidate, and their offsets. Returns how many bytes and offsets."""
+    start, size, edges = _next_candidate(chunks, 0, candidates), 0, 0
+    while start < len(chunks):
+        stop = next_between(chunks, start, LF, LF) + 1
+        while byte_at(chunks, start - 1) != LF:  # the first line is empty
+            start -= 1
+        size = copy(chunks, start, stop, picked, size)
+        spans[edges], spans[edges + 1] = start, stop
+        start, edges = _next_candidate(chunks, stop, candidates), edges + 2
+    return size, edges
+
+
+@kernel
+def _splice(chunks: Bytes, spans: Words, replacements: Bytes, spliced: Bytes) -> int:
     done = taken = size = 0
-    while done < len(lines):
-        start, stop = _next_non_ascii_line(lines, done)
-        size = copy(lines, done, start, spliced, size)
-        if start < stop:
-            end = next_between(replacements, taken, LF, LF) + 1
-            size = copy(replacements, taken, end, spliced, size)
-            taken = end
-        done = stop
-    return size
+    for edge in range(0, len(spans), 2):
+        end = next_between(replacements, taken, LF, LF) + 1
+        size = copy(replacements, taken, end, spliced, copy(chunks, done, spans[edge], spliced, size))
+        done, taken = spans[edge + 1], end
+    return copy(chunks, done, len(chunks), spliced, size)
 
 
 @subroutine
@@ -148,71 +202,3 @@ def _fold(
         folded[size + length] = SPACE
         start, size = stop + 1, size + length + 1
     return size
-
-
-# `respell` for a whole table of chunks. Kernels find the few lines that it may change.
-
-_SEARCHED = 0x20000  # no digit or ligature lies past the second plane
-_QUOTE, _HEBREW_LEAD, _FIRST_LEAD = ord('"'), 0xD7, 0xC2
-
-
-def respelt(chunks: Bytes, token_rules: int) -> Bytes:
-    picked, spans = (
-        room(len(chunks)),
-        np.empty(len(chunks), np.int64),
-    )  # two offsets for each line of 3+ bytes
-    size, edges = _pick(chunks, _candidates(), picked, spans)
-    if not size:
-        return chunks
-    after = padded(respell(picked[:size].tobytes().decode(), token_rules).encode())
-    spliced = room(len(chunks) - size + len(after))
-    return spliced[: _splice_respelt(chunks, spans[:edges], after, spliced)]
-
-
-@functools.cache
-def _candidates() -> Bytes:
-    """1 for each code point that may be respelt."""
-    characters = np.arange(_SEARCHED, dtype="<u4").tobytes().decode("utf-32-le", "replace")
-    table = np.zeros(sys.maxunicode + 1, np.uint8)
-    table[list(map(ord, CANDIDATE.findall(characters)))] = 1
-    return table
-
-
-@subroutine
-def _next_candidate(chunks: Bytes, index: int, candidates: Bytes) -> int:
-    """The offset of the next character that may be respelt, or the end of the text."""
-    while index < len(chunks):
-        leads = bytes_between(chunks, index, _FIRST_LEAD, 0xFF)
-        while leads and index + lowest_bit(leads) < len(chunks):
-            place: int = index + lowest_bit(leads)
-            if byte_at(candidates, decode(chunks, place)[0]) or (
-                byte_at(chunks, place) == _HEBREW_LEAD and byte_at(chunks, place - 1) == _QUOTE
-            ):
-                return place
-            leads &= ~(1 << (place - index))
-        index += 64
-    return len(chunks)
-
-
-@kernel
-def _pick(chunks: Bytes, candidates: Bytes, picked: Bytes, spans: Words) -> tuple[int, int]:
-    """Copy the lines with a candidate, and their offsets. Returns how many bytes and offsets."""
-    start, size, edges = _next_candidate(chunks, 0, candidates), 0, 0
-    while start < len(chunks):
-        stop = next_between(chunks, start, LF, LF) + 1
-        while byte_at(chunks, start - 1) != LF:  # the first line is empty
-            start -= 1
-        size = copy(chunks, start, stop, picked, size)
-        spans[edges], spans[edges + 1] = start, stop
-        start, edges = _next_candidate(chunks, stop, candidates), edges + 2
-    return size, edges
-
-
-@kernel
-def _splice_respelt(chunks: Bytes, spans: Words, replacements: Bytes, spliced: Bytes) -> int:
-    done = taken = size = 0
-    for edge in range(0, len(spans), 2):
-        end = next_between(replacements, taken, LF, LF) + 1
-        size = copy(replacements, taken, end, spliced, copy(chunks, done, spans[edge], spliced, size))
-        done, taken = spans[edge + 1], end
-    return copy(chunks, done, len(chunks), spliced, size)

@@ -3,10 +3,11 @@
 An open-addressing table with slots of two words. The second holds an id in its low half and a tag in its high
 half. A string of up to 11 bytes lies wholly in the first word and the tag, so one cache line decides a match.
 For a longer one the first word says where it is stored, and the tag is part of its hash.
+
+Bytes are read and copied eight or more at a time, so every buffer needs `intrinsics.PADDING` after it.
 """
 
 import os
-import re
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -14,8 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsv_stream.corpus.batches import BOUNDARY
-from rsv_stream.errors import RsvError
-from rsv_stream.io.faults import ReadReport
 from rsv_stream.native.intrinsics import (
     PADDING,
     Bytes,
@@ -30,82 +29,11 @@ from rsv_stream.native.intrinsics import (
     word_at,
 )
 from rsv_stream.native.jit import kernel, subroutine
-from rsv_stream.settings import Settings
-
-# Finding, comparing and copying stretches of bytes, a word at a time. Buffers need `intrinsics.PADDING`.
 
 TAB, LF, CR, SPACE = b"\t\n\r "
 
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1], np.int64)
 _ONES = 0x0101010101010101
-
-
-def packed(text: str) -> int:
-    """Up to eight ASCII characters as `word_at` reads them."""
-    return int.from_bytes(text.encode("ascii"), "little")
-
-
-@subroutine
-def lower_ascii(word: int) -> int:
-    """Eight bytes with A to Z in lower case."""
-    low = np.uint64(word & 0x7F * _ONES)  # unsigned, because the compiler assumes that signed sums never wrap
-    from_a, after_z = low + np.uint64((128 - 65) * _ONES), low + np.uint64((127 - 90) * _ONES)
-    return word | (int(np.int64(from_a & ~after_z)) & ~word) >> 2 & 0x20 * _ONES
-
-
-@subroutine
-def first_bytes(word: int, size: int) -> int:
-    """The word without its bytes from `size` on."""
-    mask: int = _MASKS[np.uint64(min(size, 8))]
-    return word & mask
-
-
-@subroutine
-def blanks_at(data: Bytes, index: int) -> int:
-    """A bit for each of the next 64 bytes, set for ASCII white space."""
-    blanks: int = bytes_between(data, index, TAB, CR) | bytes_between(data, index, SPACE, SPACE)
-    return blanks
-
-
-@subroutine
-def next_between(data: Bytes, index: int, low: int, high: int) -> int:
-    """Where the next byte from `low` to `high` is. There must be one."""
-    while bytes_between(data, index, low, high) == 0:
-        index += 64
-    place: int = index + lowest_bit(bytes_between(data, index, low, high))
-    return place
-
-
-@subroutine
-def next_blank(data: Bytes, index: int) -> int:
-    while blanks_at(data, index) == 0:
-        index += 64
-    place: int = index + lowest_bit(blanks_at(data, index))
-    return place
-
-
-@subroutine
-def copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
-    """Copy `source[start:stop]` and say where it ends. May overwrite 16 bytes past that."""
-    put_word(target, at, word_at(source, start))
-    put_word(target, at + 8, word_at(source, start + 8))
-    offset = 16
-    while offset < stop - start:
-        put_word(target, at + offset, word_at(source, start + offset))
-        offset += 8
-    return at + stop - start
-
-
-@subroutine
-def same(left: Bytes, i: int, right: Bytes, j: int, size: int) -> bool:
-    """Whether two stretches of at least eight bytes are equal."""
-    difference: int = word_at(left, i + size - 8) ^ word_at(right, j + size - 8)
-    offset = 0
-    while offset < size - 8:
-        difference |= word_at(left, i + offset) ^ word_at(right, j + offset)
-        offset += 8
-    return difference == 0
-
 
 Ids = NDArray[np.uint32]
 Words = NDArray[np.int64]
@@ -131,9 +59,7 @@ class Interner:
         self._text[0] = LF
         self._used = 1
         self._slots = _empty_slots(2 * strings)
-        self._seed = int.from_bytes(
-            os.urandom(8), signed=True
-        )  # random, so that no text can force collisions
+        self._seed = int.from_bytes(os.urandom(8), signed=True)  # so that no text can force collisions
 
     @property
     def ids(self) -> Ids:
@@ -274,35 +200,68 @@ def _intern(
     return start, strings, used, tokens
 
 
-# The limit on a token's length.
-
-MAX_TOKEN_BYTES = 1_000_000
-
-_BLANKS = b" \t\n\r\v\f"
-_RUN = re.compile(rb"\S*")
+def packed(text: str) -> int:
+    """Up to eight ASCII characters as `word_at` reads them."""
+    return int.from_bytes(text.encode("ascii"), "little")
 
 
-def within_limit(data: bytes, stand_in: bytes, settings: Settings, notes: ReadReport) -> bytes:
-    """Refuse a run without white space that is too long, or replace it under `--on-error skip`."""
-    kept, done, start = [], 0, 0
-    while start + MAX_TOKEN_BYTES < len(data):
-        # The last blank within reach is found at once in ordinary text, and everything before it is fine.
-        blank = start - 1
-        for byte in _BLANKS:
-            blank = max(blank, data.rfind(byte, blank + 1, start + MAX_TOKEN_BYTES + 1))
-        if blank >= start:
-            start = blank + 1
-            continue
-        _report(data[start : start + 30].decode(errors="ignore"), settings, notes)
-        run = _RUN.match(data, start)
-        end = run.end() if run else len(data)
-        kept += [data[done:start], stand_in.ljust(end - start)]  # so that documents keep their starts
-        done = start = end
-    return b"".join([*kept, data[done:]])
+@subroutine
+def lower_ascii(word: int) -> int:
+    """Eight bytes with A to Z in lower case."""
+    low = np.uint64(word & 0x7F * _ONES)  # unsigned, because the compiler assumes that signed sums never wrap
+    from_a, after_z = low + np.uint64((128 - 65) * _ONES), low + np.uint64((127 - 90) * _ONES)
+    return word | (int(np.int64(from_a & ~after_z)) & ~word) >> 2 & 0x20 * _ONES
 
 
-def _report(opening: str, settings: Settings, notes: ReadReport) -> None:
-    problem = f"more than {MAX_TOKEN_BYTES:,} bytes without white space, starting with {opening!r}"
-    if settings.on_error != "skip":
-        raise RsvError(f"{problem}: remove them, or pass over them with --on-error skip")
-    notes.skip(problem)
+@subroutine
+def first_bytes(word: int, size: int) -> int:
+    """The word without its bytes from `size` on."""
+    mask: int = _MASKS[np.uint64(min(size, 8))]
+    return word & mask
+
+
+@subroutine
+def blanks_at(data: Bytes, index: int) -> int:
+    """A bit for each of the next 64 bytes, set for ASCII white space."""
+    blanks: int = bytes_between(data, index, TAB, CR) | bytes_between(data, index, SPACE, SPACE)
+    return blanks
+
+
+@subroutine
+def next_between(data: Bytes, index: int, low: int, high: int) -> int:
+    """Where the next byte from `low` to `high` is. There must be one."""
+    while bytes_between(data, index, low, high) == 0:
+        index += 64
+    place: int = index + lowest_bit(bytes_between(data, index, low, high))
+    return place
+
+
+@subroutine
+def next_blank(data: Bytes, index: int) -> int:
+    while blanks_at(data, index) == 0:
+        index += 64
+    place: int = index + lowest_bit(blanks_at(data, index))
+    return place
+
+
+@subroutine
+def copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
+    """Copy `source[start:stop]` and say where it ends. May overwrite 16 bytes past that."""
+    put_word(target, at, word_at(source, start))
+    put_word(target, at + 8, word_at(source, start + 8))
+    offset = 16
+    while offset < stop - start:
+        put_word(target, at + offset, word_at(source, start + offset))
+        offset += 8
+    return at + stop - start
+
+
+@subroutine
+def same(left: Bytes, i: int, right: Bytes, j: int, size: int) -> bool:
+    """Whether two stretches of at least eight bytes are equal."""
+    difference: int = word_at(left, i + size - 8) ^ word_at(right, j + size - 8)
+    offset = 0
+    while offset < size - 8:
+        difference |= word_at(left, i + offset) ^ word_at(right, j + offset)
+        offset += 8
+    return difference == 0

@@ -1,4 +1,8 @@
-"""Splitting the distinct chunks of prose (what stands between ASCII blanks) into tokens."""
+"""Splits prose into tokens and sentences. A chunk is what stands between blanks, such as `(isn't)`.
+
+Each distinct chunk is split once, by `rules.py`. It also gets two scores: how surely it starts a sentence,
+and how surely it ends one. Where two chunks meet, the sum decides.
+"""
 
 import re
 import unicodedata
@@ -10,8 +14,7 @@ from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.normalise import Spelling
 from rsv_stream.corpus.tokens.forms import respelt
 from rsv_stream.corpus.tokens.interning import LF, SPACE, TAB, Ids, Words, copy, next_between, packed
-from rsv_stream.corpus.tokens.lexicon import STARTER, listed
-from rsv_stream.corpus.tokens.rules import POINT, emoticon_end, token_end
+from rsv_stream.corpus.tokens.rules import POINT, STARTER, emoticon_end, listed, token_end
 from rsv_stream.corpus.tokens.shapes import (
     ELLIPSIS,
     IS_ALNUM,
@@ -35,8 +38,6 @@ from rsv_stream.locales import abbreviations_among, has_dotted_ordinals
 from rsv_stream.native.intrinsics import PADDING, Bytes, byte_at, padded, put_word, room, word_at
 from rsv_stream.native.jit import kernel, subroutine
 
-# Where a sentence ends. The text on each side of a space gives a score, and the sum decides.
-
 # A sentence ends where the two scores add up to `CERTAIN`. An end that is `CERTAIN` needs no space after it.
 # How surely the text before a space ends a sentence:
 NO_END, _ABBREVIATED, _LIKELY, _FIRM, CERTAIN = range(5)
@@ -44,49 +45,6 @@ NO_END, _ABBREVIATED, _LIKELY, _FIRM, CERTAIN = range(5)
 _NO_START, _LOWER_CASE, _OTHER, _COMMON_START = range(4)
 
 _SHORT_WORD = 3  # may be an abbreviation that the lexicon lacks
-
-
-@subroutine
-def start_score(shapes: Bytes, start: int) -> int:
-    if has(shapes, start, IS_STOP | IS_PAUSE) or emoticon_end(shapes, start) > start:
-        return _NO_START
-    start = skip(shapes, start, IS_OPENER)
-    if not has(shapes, start, IS_UPPER):
-        return _LOWER_CASE if has(shapes, start, IS_LOWER) else _OTHER
-    end = skip(shapes, start, IS_ALNUM)
-    return _COMMON_START if listed(shapes, start, end, STARTER) and byte_at(shapes, end) != POINT else _OTHER
-
-
-@subroutine
-def trails(shapes: Bytes, start: int) -> bool:
-    """Whether the token there stays with a sentence that has just ended."""
-    return has(shapes, start, IS_CLOSER | IS_STOP)
-
-
-@subroutine
-def end_score(shapes: Bytes, previous: int, start: int, end: int, score: int) -> int:
-    """The score after the token from `start` to `end`, given the score and the token's start before it."""
-    first, last = byte_at(shapes, start), byte_at(shapes, end - 1)
-    if has(shapes, start, IS_ALNUM):
-        return _ABBREVIATED if last == POINT else NO_END
-    if last == WIDE_STOP or (score == CERTAIN and trails(shapes, start)):
-        return CERTAIN
-    if (has(shapes, start, IS_CLOSER) or first == OPENING_QUOTE) and not has(shapes, end - 1, IS_ALNUM):
-        return min(score, _LIKELY)
-    if (
-        first == ELLIPSIS
-        or (first == last == POINT and end - start > 1)
-        or emoticon_end(shapes, start) == end
-    ):
-        return _LIKELY
-    if not has(shapes, end - 1, IS_STOP):
-        return NO_END
-    if last == POINT and previous < start and has(shapes, previous, IS_ALNUM):
-        return _LIKELY if start - previous <= _SHORT_WORD or has(shapes, previous, IS_DIGIT) else _FIRM
-    return _FIRM
-
-
-# The full stops that a language's abbreviations and ordinals keep.
 
 # A whole run of letters, or a number of up to three digits or a day and month, and then a single stop.
 _WORD = r"(?<![\w\u0300-\u036f'])((?:[^\W\d_][\u0300-\u036f]*+){1,12}+)\.(?![\w.])"
@@ -99,25 +57,6 @@ _PLAIN_WORDS = {
     "hu": "ő", "it": "è", "nb": "å i", "nl": "u", "nn": "å i", "no": "å i", "pt": "com é mar Mar", "ru": "я",
     "sv": "å i ö", "tr": "o", "uk": "є я",
 }  # fmt: skip
-
-
-def mark_stops(chunks: str, language: str) -> str:
-    """The lines with a tab, which no chunk holds otherwise, for each stop that belongs to the word before."""
-    lines = chunks.split("\n")
-    places = [place for place, line in enumerate(lines) if "." in line]
-    text = "\n".join([lines[place] for place in places])
-    words = {word: unicodedata.normalize("NFC", word) for word in _WORD_STOP.findall(text)}
-    listed = abbreviations_among(set(words.values()), language)
-    listed |= {form for form in words.values() if len(form) == 1 and form.islower()}  # z. B., т. е.
-    listed -= set(_PLAIN_WORDS.get(language, "").split())
-    kept = {word for word, form in words.items() if form in listed}
-    text = _WORD_STOP.sub(lambda match: match[1] + "\t" if match[1] in kept else match[0], text)
-    if has_dotted_ordinals(language):
-        text = _ORDINAL_STOP.sub("\\1\t", text)
-    for place, line in zip(places, text.split("\n"), strict=False):
-        lines[place] = line
-    return "\n".join(lines)
-
 
 _LOOKAHEAD = 60  # a character that starts before this byte is whole in `Text.following`
 _MARKER = packed("<s>\n")
@@ -280,3 +219,61 @@ def _expand_range(
         size += number
         before = entry
     return size, before
+
+
+@subroutine
+def start_score(shapes: Bytes, start: int) -> int:
+    if has(shapes, start, IS_STOP | IS_PAUSE) or emoticon_end(shapes, start) > start:
+        return _NO_START
+    start = skip(shapes, start, IS_OPENER)
+    if not has(shapes, start, IS_UPPER):
+        return _LOWER_CASE if has(shapes, start, IS_LOWER) else _OTHER
+    end = skip(shapes, start, IS_ALNUM)
+    return _COMMON_START if listed(shapes, start, end, STARTER) and byte_at(shapes, end) != POINT else _OTHER
+
+
+@subroutine
+def trails(shapes: Bytes, start: int) -> bool:
+    """Whether the token there stays with a sentence that has just ended."""
+    return has(shapes, start, IS_CLOSER | IS_STOP)
+
+
+@subroutine
+def end_score(shapes: Bytes, previous: int, start: int, end: int, score: int) -> int:
+    """The score after the token from `start` to `end`, given the score and the token's start before it."""
+    first, last = byte_at(shapes, start), byte_at(shapes, end - 1)
+    if has(shapes, start, IS_ALNUM):
+        return _ABBREVIATED if last == POINT else NO_END
+    if last == WIDE_STOP or (score == CERTAIN and trails(shapes, start)):
+        return CERTAIN
+    if (has(shapes, start, IS_CLOSER) or first == OPENING_QUOTE) and not has(shapes, end - 1, IS_ALNUM):
+        return min(score, _LIKELY)
+    if (
+        first == ELLIPSIS
+        or (first == last == POINT and end - start > 1)
+        or emoticon_end(shapes, start) == end
+    ):
+        return _LIKELY
+    if not has(shapes, end - 1, IS_STOP):
+        return NO_END
+    if last == POINT and previous < start and has(shapes, previous, IS_ALNUM):
+        return _LIKELY if start - previous <= _SHORT_WORD or has(shapes, previous, IS_DIGIT) else _FIRM
+    return _FIRM
+
+
+def mark_stops(chunks: str, language: str) -> str:
+    """The lines with a tab, which no chunk holds otherwise, for each stop that belongs to the word before."""
+    lines = chunks.split("\n")
+    places = [place for place, line in enumerate(lines) if "." in line]
+    text = "\n".join([lines[place] for place in places])
+    words = {word: unicodedata.normalize("NFC", word) for word in _WORD_STOP.findall(text)}
+    listed = abbreviations_among(set(words.values()), language)
+    listed |= {form for form in words.values() if len(form) == 1 and form.islower()}  # z. B., т. е.
+    listed -= set(_PLAIN_WORDS.get(language, "").split())
+    kept = {word for word, form in words.items() if form in listed}
+    text = _WORD_STOP.sub(lambda match: match[1] + "\t" if match[1] in kept else match[0], text)
+    if has_dotted_ordinals(language):
+        text = _ORDINAL_STOP.sub("\\1\t", text)
+    for place, line in zip(places, text.split("\n"), strict=False):
+        lines[place] = line
+    return "\n".join(lines)

@@ -54,6 +54,8 @@ IS_REPEATED, IN_NUMBER, IN_WORD, IN_MAILBOX, IN_HOST, IN_URL, IS_EYES, IS_MOUTH 
 )
 IS_ALNUM = IS_LETTER | IS_DIGIT
 
+_known = np.zeros(sys.maxunicode + 1, np.uint8)  # by code point; filled in as characters are met
+
 
 def _traits() -> Words:
     lower, upper = bytes([*range(97, 123), LOWER]), bytes([*range(65, 91), UPPER])
@@ -82,7 +84,6 @@ def _traits() -> Words:
 
 
 _TRAITS = _traits()
-_known = np.zeros(sys.maxunicode + 1, np.uint8)  # by code point; filled in as characters are met
 _known[:128] = [byte if _FIRST_PLAIN <= byte <= _LAST_PLAIN else SPACE for byte in range(128)]
 
 

@@ -1,7 +1,9 @@
 """Batches of text to segments of token ids, and back to text.
 
 Only the splitting at white space sees every byte. Everything else (splitting off punctuation, lower case,
-NFC, numbers) is done once for each distinct string of a segment, and reaches the tokens through one gather.
+NFC, numbers) is done once for each distinct string of a segment:
+
+    text ─interning.py→ distinct strings ─prose.py→ their tokens ─forms.py→ normal forms ─renumber→ ids
 """
 
 import dataclasses
@@ -29,15 +31,18 @@ from rsv_stream.corpus.batches import (
 from rsv_stream.corpus.normalise import GERSHAYIM, Spelling, respell
 from rsv_stream.corpus.tokens import prose
 from rsv_stream.corpus.tokens.forms import normalised
-from rsv_stream.corpus.tokens.interning import LF, SPACE, Ids, Interner, Words, copy, within_limit
+from rsv_stream.corpus.tokens.interning import LF, SPACE, Ids, Interner, Words, copy
 from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.locales import UNSPACED_LANGUAGES, words_of
-from rsv_stream.native.intrinsics import Bytes, padded, room, word_at
+from rsv_stream.native.intrinsics import (
+    Bytes,
+    padded,
+    room,
+    word_at,
+)
 from rsv_stream.native.jit import kernel
 from rsv_stream.settings import Settings
-
-# Spaces between the words of Chinese, Japanese, Thai, Lao, Khmer and Burmese.
 
 _HAN_AND_KANA = (
     "\u3005-\u3007\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\u3400-\u4dbf\u4e00-\u9fff"
@@ -50,62 +55,6 @@ UNSPACED_LETTER = f"[{_HAN_AND_KANA}{_SOUTHEAST_ASIAN}]"
 _RUN = re.compile(
     f"([{_HAN_AND_KANA}][{_HAN_AND_KANA}{_VARIATIONS}]*|[{_SOUTHEAST_ASIAN}][{_SOUTHEAST_ASIAN}.]*)"
 )
-
-
-def with_spaces(batch: Text, language: str) -> Text:
-    """A space on each side of every such word. No run crosses a blank, so cuts change nothing."""
-    data, documents = rewritten(batch.data, batch.documents, lambda text: _spaced(text, language))
-    following = _spaced(batch.following, language)
-    return dataclasses.replace(batch, data=data, following=following, documents=documents)
-
-
-def _spaced(text: bytes, language: str) -> bytes:
-    parts = _RUN.split(text.decode(errors="ignore"))  # `following` may end inside a character
-    if len(parts) > 1:
-        parts[1::2] = " ".join(words_of("\n".join(parts[1::2]), language)).replace(" .", ".").split("\n")
-    return " ".join(parts).encode()
-
-
-# Passes over a segment's ids.
-
-
-@kernel
-def renumber(tokens: Ids, new_ids: Ids, counts: Words, places: Words) -> int:
-    """Replace and count the ids in place, keeping one of each run of boundaries. Returns how many remain.
-
-    `places` are rising positions among the ids, and move with them.
-    """
-    start, size, previous = 0, 0, 1
-    for number in range(len(places) + 1):
-        stop = places[number] if number < len(places) else len(tokens)
-        for index in range(start, stop):
-            token = new_ids[tokens[np.uint64(index)]]
-            if token | previous != BOUNDARY:
-                tokens[np.uint64(size)] = token
-                counts[token] += 1
-                size += 1
-            previous = token
-        if number < len(places):
-            start, places[number] = stop, size
-    return size
-
-
-@kernel
-def spell(tokens: Ids, types: Bytes, starts: Words, is_open: bool, text: Bytes) -> tuple[int, int, bool]:
-    """Write tokens until `text` is full. Returns how many, their bytes, and whether a sentence is open."""
-    size = 0
-    for index in range(len(tokens)):
-        token = tokens[index]
-        start, stop = word_at(starts, token), word_at(starts, token + 1) - 1
-        if size + stop - start >= len(text):
-            return index, size, is_open
-        text[size] = LF if token == BOUNDARY else SPACE
-        size = copy(types, start, stop, text, size + is_open)
-        is_open = token != BOUNDARY
-    return len(tokens), size, is_open
-
-
-# Builds a segment of token ids from batches of prose, tokenised text or trees.
 
 Kind = TypeVar("Kind", Text, Parsed)
 
@@ -120,8 +69,50 @@ _UNSPACED_HINT = (
     "--tokenizer module:function"
 )
 
+MAX_LINE_BYTES = 64_000_000
+
+MAX_TOKEN_BYTES = 1_000_000
+
+_BLANKS = b" \t\n\r\v\f"
+_UNBROKEN = re.compile(rb"\S*")
+
+_RENDERED_BYTES = 1 << 20
+
+
+def tokenise(
+    batches: Iterable[Batch],
+    settings: Settings,
+    notes: ReadReport,
+    max_tokens: int = 8_000_000,
+    max_types: int = 1_000_000,
+) -> Iterator[Segment]:
+    """Tokenise, normalise and number. A segment ends with the batch that takes it to either limit."""
+    if settings.tokenizer:
+        batches = tokenised_by(settings.tokenizer, batches, settings.token_rules)
+    if settings.split == "spaces":
+        batches = (
+            dataclasses.replace(each, tokenised=True) if isinstance(each, Text) else each for each in batches
+        )
+    for (kind, language), alike in groupby(batches, _kind_of):
+        own = settings
+        if language and not settings.language and settings.token_rules >= 2:
+            own = dataclasses.replace(settings, language=language)
+            notes.languages = sorted({*notes.languages, language})
+        for first in alike:
+            segment = kind(own, notes, max_tokens, max_types).fill(first, alike)  # noqa: B031
+            if len(segment.tokens):
+                yield segment
+
+
+def _kind_of(batch: Batch) -> tuple[type["SegmentBuilder[Any]"], str | None]:
+    if isinstance(batch, Parsed):
+        return TreesBuilder, None
+    return TokensBuilder if batch.tokenised else ProseBuilder, batch.language
+
 
 class SegmentBuilder(ABC, Generic[Kind]):
+    """Gathers batches into one segment. It has a subclass for tokenised text, for prose and for trees."""
+
     _is_prose = False
 
     def __init__(self, settings: Settings, notes: ReadReport, max_tokens: int, max_types: int) -> None:
@@ -156,7 +147,7 @@ class SegmentBuilder(ABC, Generic[Kind]):
 
     def _add(self, data: bytes, documents: Documents, stand_in: bytes) -> bytes:
         """Returns what was added: `data` with `stand_in` for each token that is too long."""
-        data = within_limit(data, stand_in, self._settings, self._notes)
+        data = _within_limit(data, stand_in, self._settings, self._notes)
         self._documents.append(Documents(self._strings.add(data, documents.starts), documents.fields))
         self._field_bytes += sum(map(len, documents.fields)) + _FIELDS_OVERHEAD * len(documents.fields)
         return data
@@ -233,9 +224,62 @@ class TreesBuilder(SegmentBuilder[Parsed]):
         )
 
 
-# A user's tokeniser, named as module:function.
+def with_spaces(batch: Text, language: str) -> Text:
+    """Puts spaces around the words of scripts that have none, such as Chinese and Thai."""
+    data, documents = rewritten(batch.data, batch.documents, lambda text: _spaced(text, language))
+    following = _spaced(batch.following, language)
+    return dataclasses.replace(batch, data=data, following=following, documents=documents)
 
-MAX_LINE_BYTES = 64_000_000
+
+def _spaced(text: bytes, language: str) -> bytes:
+    parts = _RUN.split(text.decode(errors="ignore"))  # `following` may end inside a character
+    if len(parts) > 1:
+        parts[1::2] = " ".join(words_of("\n".join(parts[1::2]), language)).replace(" .", ".").split("\n")
+    return " ".join(parts).encode()
+
+
+@kernel
+def renumber(tokens: Ids, new_ids: Ids, counts: Words, places: Words) -> int:
+    """Replace and count the ids in place, keeping one of each run of boundaries. Returns how many remain.
+
+    `places` are rising positions among the ids, and move with them.
+    """
+    start, size, previous = 0, 0, 1
+    for number in range(len(places) + 1):
+        stop = places[number] if number < len(places) else len(tokens)
+        for index in range(start, stop):
+            token = new_ids[tokens[np.uint64(index)]]
+            if token | previous != BOUNDARY:
+                tokens[np.uint64(size)] = token
+                counts[token] += 1
+                size += 1
+            previous = token
+        if number < len(places):
+            start, places[number] = stop, size
+    return size
+
+
+def _within_limit(data: bytes, stand_in: bytes, settings: Settings, notes: ReadReport) -> bytes:
+    """Refuse a run without white space that is too long, or replace it under `--on-error skip`."""
+    kept, done, start = [], 0, 0
+    while start + MAX_TOKEN_BYTES < len(data):
+        # The last blank within reach is found at once in ordinary text, and everything before it is fine.
+        blank = start - 1
+        for byte in _BLANKS:
+            blank = max(blank, data.rfind(byte, blank + 1, start + MAX_TOKEN_BYTES + 1))
+        if blank >= start:
+            start = blank + 1
+            continue
+        opening = data[start : start + 30].decode(errors="ignore")
+        problem = f"more than {MAX_TOKEN_BYTES:,} bytes without white space, starting with {opening!r}"
+        if settings.on_error != "skip":
+            raise RsvError(f"{problem}: remove them, or pass over them with --on-error skip")
+        notes.skip(problem)
+        run = _UNBROKEN.match(data, start)
+        end = run.end() if run else len(data)
+        kept += [data[done:start], stand_in.ljust(end - start)]  # so that documents keep their starts
+        done = start = end
+    return b"".join([*kept, data[done:]])
 
 
 def tokenised_by(name: str, batches: Iterable[Batch], token_rules: int) -> Iterator[Batch]:
@@ -266,6 +310,8 @@ def tokenised_by(name: str, batches: Iterable[Batch], token_rules: int) -> Itera
 
 
 class _Tokeniser:
+    """The function that `--tokenizer` names, with its results checked."""
+
     def __init__(self, name: str, token_rules: int) -> None:
         self._flag, self._token_rules = f"--tokenizer {name}", token_rules
         if not re.fullmatch(r"[\w.]+:[\w.]+", name):
@@ -328,40 +374,6 @@ def _joined(tokens: list[Any]) -> str:
         raise _WrongTypeError(next(t for t in tokens if not isinstance(t, str)), "a string") from None
 
 
-_RENDERED_BYTES = 1 << 20
-
-
-def tokenise(
-    batches: Iterable[Batch],
-    settings: Settings,
-    notes: ReadReport,
-    max_tokens: int = 8_000_000,
-    max_types: int = 1_000_000,
-) -> Iterator[Segment]:
-    """Tokenise, normalise and number. A segment ends with the batch that takes it to either limit."""
-    if settings.tokenizer:
-        batches = tokenised_by(settings.tokenizer, batches, settings.token_rules)
-    if settings.split == "spaces":
-        batches = (
-            dataclasses.replace(each, tokenised=True) if isinstance(each, Text) else each for each in batches
-        )
-    for (kind, language), alike in groupby(batches, _kind_of):
-        own = settings
-        if language and not settings.language and settings.token_rules >= 2:
-            own = dataclasses.replace(settings, language=language)
-            notes.languages = sorted({*notes.languages, language})
-        for first in alike:
-            segment = kind(own, notes, max_tokens, max_types).fill(first, alike)  # noqa: B031
-            if len(segment.tokens):
-                yield segment
-
-
-def _kind_of(batch: Batch) -> tuple[type[SegmentBuilder[Any]], str | None]:
-    if isinstance(batch, Parsed):
-        return TreesBuilder, None
-    return TokensBuilder if batch.tokenised else ProseBuilder, batch.language
-
-
 def render(segments: Iterable[Segment]) -> Iterator[bytes]:
     """A sentence a line with single spaces, in pieces of whole tokens. The last line is ended too."""
     is_open = False
@@ -377,3 +389,18 @@ def render(segments: Iterable[Segment]) -> Iterator[bytes]:
                 yield text[:size].tobytes()
     if is_open:
         yield b"\n"
+
+
+@kernel
+def spell(tokens: Ids, types: Bytes, starts: Words, is_open: bool, text: Bytes) -> tuple[int, int, bool]:
+    """Write tokens until `text` is full. Returns how many, their bytes, and whether a sentence is open."""
+    size = 0
+    for index in range(len(tokens)):
+        token = tokens[index]
+        start, stop = word_at(starts, token), word_at(starts, token + 1) - 1
+        if size + stop - start >= len(text):
+            return index, size, is_open
+        text[size] = LF if token == BOUNDARY else SPACE
+        size = copy(types, start, stop, text, size + is_open)
+        is_open = token != BOUNDARY
+    return len(tokens), size, is_open

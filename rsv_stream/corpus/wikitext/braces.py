@@ -1,4 +1,7 @@
-"""Templates, parser functions and parameters, and the script variants of Chinese and Serbian wikis."""
+"""Templates, parser functions and parameters, and the script variants of Chinese and Serbian wikis.
+
+The text that a template shows comes from a table of patterns such as `{1} {2}[ {3#} {4}]` (`templates.toml`).
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -32,14 +35,21 @@ from rsv_stream.corpus.wikitext.scanning import (
 )
 from rsv_stream.native.jit import kernel
 
-# The text that an inline template shows, from a table of patterns such as `{1} {2}[ {3#} {4}]`.
-
 _LONGEST_NAME = 100
 _WHITE = byte_set(b" \t\r\n")
 _DIGIT = byte_set(b"0123456789")
 _CHOICE_END = byte_set(b"|}#")
 _CLOSING_BRACE = byte_set(b"}")
 _EQUALS = SHIELD + SHIELDED.tobytes().index(b"=")
+
+_MOST_NESTED = 20  # each level copies the text inside it again
+_BRACE = byte_set(b"{}\0")
+_OPENER = byte_set(b"{\0")
+_FLAGS = byte_set(b"ADHNRT-; ")
+_SHOWING_FLAGS = byte_set(b"AR; ")
+_VARIANT_CODE = byte_set(b"abcdefghijklmnopqrstuvwxyz-")
+_IN_ENTITY = ALPHANUMERIC | byte_set(b"#")
+_VARIANT_END = byte_set(b";}\0")
 
 
 class Patterns(NamedTuple):
@@ -186,16 +196,6 @@ def show(call: Bytes, patterns: Patterns, out: Bytes) -> int:
             i, whole = seek(pattern, i, _CLOSING_BRACE), whole and at > before
         i += 1
     return at if at < len(out) else 0
-
-
-_MOST_NESTED = 20  # each level copies the text inside it again
-_BRACE = byte_set(b"{}\0")
-_OPENER = byte_set(b"{\0")
-_FLAGS = byte_set(b"ADHNRT-; ")
-_SHOWING_FLAGS = byte_set(b"AR; ")
-_VARIANT_CODE = byte_set(b"abcdefghijklmnopqrstuvwxyz-")
-_IN_ENTITY = ALPHANUMERIC | byte_set(b"#")
-_VARIANT_END = byte_set(b";}\0")
 
 
 @kernel

@@ -27,10 +27,17 @@ from rsv_stream.corpus.wikitext.scanning import (
     skip,
     spellings,
 )
-from rsv_stream.corpus.wikitext.wikis import CATEGORY_ALIASES
 from rsv_stream.native.jit import kernel
 
-_NAMESPACES = ("File", "Image", "Media", "Category", *CATEGORY_ALIASES)  # every wiki takes the English names
+# Names for categories that a dump does not list: short forms, earlier names, and those in other scripts.
+_CATEGORY_ALIASES = """
+    CAT KAT Categoria Categoría Catégorie Categorie Kategori Kategoria Kategoría Kategorie Kategorija
+    Kategoriya Kaurian Kattegerie Katejori Sanat Törkem Turkum К Категория Категорија Категори Санат Тоба
+    קט קאטעגאריע رده سانات پۆل श्र श्रेणी શ્રે শ্রেণী বিষয়শ্রেণী വ വി വിഭാഗം ବିଭାଗ
+    ចំណាត់ក្រុម ចំនាត់ថ្នាក់ក្រុម 分类 分類 类 類 カテゴリ
+""".split()  # noqa: SIM905
+
+_NAMESPACES = ("File", "Image", "Media", "Category", *_CATEGORY_ALIASES)  # every wiki takes the English names
 _TYPES = "djvu flac gif jpeg jpg mid mp3 mp4 mpg oga ogg ogv opus pdf png stl svg tif tiff wav webm webp xcf"
 _PROTOCOLS = "ftp ftps git gopher http https irc ircs mms nntp sftp ssh svn telnet"
 _EXTENSIONS = name_keys(_TYPES.split())

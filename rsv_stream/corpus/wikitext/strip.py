@@ -1,4 +1,8 @@
-"""Strips a batch of pages in one call, without the GIL."""
+"""Turns the wikitext of a batch of pages into plain text, in one call and without the GIL.
+
+`_strip_pages` lists the passes. Those for tags, braces and links have their own files. The last two are here:
+`join_paragraphs` for the markup of lines, and `write_plain` for entities and white space.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html.entities import html5
@@ -36,7 +40,8 @@ from rsv_stream.corpus.wikitext.scanning import (
 from rsv_stream.corpus.wikitext.tags import TAG_COUNT, drop_extensions, drop_html
 from rsv_stream.native.jit import kernel
 
-# Markup that works by the line: tables, headings, lists, paragraphs, bold and italics.
+MAX_NESTING = 10_000  # openers of one kind at once, closed or not; MediaWiki expands templates 100 deep
+_SLACK = 256  # the text of templates may reach so far past twice the size of their page
 
 _LINE_END = byte_set(b"\n\0")
 _QUOTE = byte_set(b"'\n\0")
@@ -44,6 +49,84 @@ _INDENT = BLANK | byte_set(b":")
 _LIST_MARK = byte_set(b"*#:;")
 _LIST_MARKS = BLANK | _LIST_MARK
 _ROW_MARK = byte_set(b"|!")
+
+_ENTITIES = sorted((name_key(name[:-1], EXACT), value) for name, value in html5.items() if name.endswith(";"))
+_ENTITY_KEYS = np.array([key for key, _ in _ENTITIES])
+_ENTITY_CODES = np.array([[*map(ord, value), 0][:2] for _, value in _ENTITIES])  # one or two characters
+_DIGITS = np.array([int(chr(byte), 36) if ALPHANUMERIC[byte] else 36 for byte in range(256)])
+
+_HIGH = bytes(range(128, 256))
+_SPECIAL = byte_set(bytes(range(SPACE + 1)) + b"&_(")
+_WORD = ALPHANUMERIC | byte_set(_HIGH)
+_CAPITALS = byte_set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ" + _HIGH)
+_LEFTOVERS = byte_set(b" ,;:" + bytes([HOLE, SEAM]))
+_NOTES = byte_set(bytes([HOLE, SEAM]))
+
+
+class Stripped(NamedTuple):
+    text: bytes  # a paragraph a line
+    starts: Numbers  # where each page's text starts
+    refused: list[int]  # the pages that are left out for nesting too deeply
+
+
+@kernel
+def _strip_pages(
+    pages: Bytes,
+    starts: Numbers,
+    namespaces: Numbers,
+    patterns: Patterns,
+    scratch: tuple[Bytes, Bytes, Bytes, Numbers, Numbers],
+    refused: Bytes,
+    places: Numbers,
+    out: Bytes,
+) -> int:
+    """Each pass reads from one buffer and writes to the other."""
+    one, other, spare, stack, unclosed = scratch
+    at = ZERO
+    for page in range(len(refused)):
+        places[page] = at
+        reach = 2 * (starts[page + 1] - starts[page]) + _SLACK
+        drop_extensions(pages[starts[page] :], one, unclosed)
+        refused[page] = (
+            replace_templates(one, other, stack, patterns, spare[:reach]) == TOO_DEEP
+            or drop_html(other, one, stack) == TOO_DEEP
+            or keep_labels(one, other, stack, namespaces) == TOO_DEEP
+            or join_paragraphs(other, one, stack) == TOO_DEEP
+        )
+        if not refused[page]:
+            choose_variants(one, other)
+            at = write_plain(other, out, at)
+    return at
+
+
+class Stripper:
+    """Turns the wikitext of one wiki into plain text, given its names for files and categories.
+
+    `templates` holds a pattern for each template whose text is kept.
+    """
+
+    def __init__(self, namespaces: Iterable[str] = (), templates: Mapping[str, str] | None = None) -> None:
+        self._namespaces = namespace_keys(namespaces)
+        self._patterns = compiled(templates or {})
+
+    def strip(self, pages: Sequence[bytes]) -> Stripped:
+        """Pages are UTF-8 without the control characters that XML forbids."""
+        joined = np.frombuffer(bytearray(b"\0").join([*pages, b""]), np.uint8)
+        sizes = [len(page) + 1 for page in pages]
+        rooms = [3 * size + _SLACK + 2 for size in sizes]  # memory that is not reached costs nothing
+        longest = max(rooms, default=0)
+        scratch = (
+            np.empty(longest, np.uint8),
+            np.empty(longest, np.uint8),
+            np.empty(longest, np.uint8),
+            np.empty((MAX_NESTING, 3), np.int64),
+            np.empty(TAG_COUNT, np.int64),
+        )
+        refused, places = np.zeros(len(pages), np.uint8), np.zeros(len(pages), np.int64)
+        out = np.empty(sum(rooms) * 6 // 5 + 1, np.uint8)  # entities grow too: at most &nGt; to six bytes
+        starts = np.cumsum([0, *sizes])
+        length = _strip_pages(joined, starts, self._namespaces, self._patterns, scratch, refused, places, out)
+        return Stripped(out[:length].tobytes(), places, np.flatnonzero(refused).tolist())
 
 
 @kernel
@@ -138,21 +221,6 @@ def join_paragraphs(text: Bytes, out: Bytes, stack: Numbers) -> int:
         if text[i] == NEWLINE:
             i, at = i + 1, put(out, at, NEWLINE)
     return put(out, at, END) - 1
-
-
-# The last pass: entities, magic words, white space, and the markers that earlier passes left.
-
-_ENTITIES = sorted((name_key(name[:-1], EXACT), value) for name, value in html5.items() if name.endswith(";"))
-_ENTITY_KEYS = np.array([key for key, _ in _ENTITIES])
-_ENTITY_CODES = np.array([[*map(ord, value), 0][:2] for _, value in _ENTITIES])  # one or two characters
-_DIGITS = np.array([int(chr(byte), 36) if ALPHANUMERIC[byte] else 36 for byte in range(256)])
-
-_HIGH = bytes(range(128, 256))
-_SPECIAL = byte_set(bytes(range(SPACE + 1)) + b"&_(")
-_WORD = ALPHANUMERIC | byte_set(_HIGH)
-_CAPITALS = byte_set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ" + _HIGH)
-_LEFTOVERS = byte_set(b" ,;:" + bytes([HOLE, SEAM]))
-_NOTES = byte_set(bytes([HOLE, SEAM]))
 
 
 @kernel
@@ -258,72 +326,3 @@ def write_plain(text: Bytes, out: Bytes, at: int) -> int:
             i, at = _open_parenthesis(text, i, out, at)
         else:
             i, at = _pass_control(text, i, out, at)
-
-
-MAX_NESTING = 10_000  # openers of one kind at once, closed or not; MediaWiki expands templates 100 deep
-_SLACK = 256  # the text of templates may reach so far past twice the size of their page
-
-
-class Stripped(NamedTuple):
-    text: bytes  # a paragraph a line
-    starts: Numbers  # where each page's text starts
-    refused: list[int]  # the pages that are left out for nesting too deeply
-
-
-@kernel
-def _strip_pages(
-    pages: Bytes,
-    starts: Numbers,
-    namespaces: Numbers,
-    patterns: Patterns,
-    scratch: tuple[Bytes, Bytes, Bytes, Numbers, Numbers],
-    refused: Bytes,
-    places: Numbers,
-    out: Bytes,
-) -> int:
-    one, other, spare, stack, unclosed = scratch
-    at = ZERO
-    for page in range(len(refused)):
-        places[page] = at
-        reach = 2 * (starts[page + 1] - starts[page]) + _SLACK
-        drop_extensions(pages[starts[page] :], one, unclosed)
-        refused[page] = (
-            replace_templates(one, other, stack, patterns, spare[:reach]) == TOO_DEEP
-            or drop_html(other, one, stack) == TOO_DEEP
-            or keep_labels(one, other, stack, namespaces) == TOO_DEEP
-            or join_paragraphs(other, one, stack) == TOO_DEEP
-        )
-        if not refused[page]:
-            choose_variants(one, other)
-            at = write_plain(other, out, at)
-    return at
-
-
-class Stripper:
-    """Turns the wikitext of one wiki into plain text, given its names for files and categories.
-
-    `templates` holds a pattern for each template whose text is kept.
-    """
-
-    def __init__(self, namespaces: Iterable[str] = (), templates: Mapping[str, str] | None = None) -> None:
-        self._namespaces = namespace_keys(namespaces)
-        self._patterns = compiled(templates or {})
-
-    def strip(self, pages: Sequence[bytes]) -> Stripped:
-        """Pages are UTF-8 without the control characters that XML forbids."""
-        joined = np.frombuffer(bytearray(b"\0").join([*pages, b""]), np.uint8)
-        sizes = [len(page) + 1 for page in pages]
-        rooms = [3 * size + _SLACK + 2 for size in sizes]  # memory that is not reached costs nothing
-        longest = max(rooms, default=0)
-        scratch = (
-            np.empty(longest, np.uint8),
-            np.empty(longest, np.uint8),
-            np.empty(longest, np.uint8),
-            np.empty((MAX_NESTING, 3), np.int64),
-            np.empty(TAG_COUNT, np.int64),
-        )
-        refused, places = np.zeros(len(pages), np.uint8), np.zeros(len(pages), np.int64)
-        out = np.empty(sum(rooms) * 6 // 5 + 1, np.uint8)  # entities grow too: at most &nGt; to six bytes
-        starts = np.cumsum([0, *sizes])
-        length = _strip_pages(joined, starts, self._namespaces, self._patterns, scratch, refused, places, out)
-        return Stripped(out[:length].tobytes(), places, np.flatnonzero(refused).tolist())

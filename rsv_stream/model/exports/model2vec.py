@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from rsv_stream.corpus.tokens import lexicon
+from rsv_stream.corpus.tokens import rules
 from rsv_stream.model.exports.contents import Contents, numerals
 from rsv_stream.model.exports.tables import in_precision
 from rsv_stream.model.terms import Terms
@@ -97,7 +97,7 @@ def _normalisers(contents: Contents) -> list[dict[str, Any]]:
     if not contents.tokenised:
         replaced += [("[’‘]", "'")] * spelling.respells
         # Text is split after it is put in lower case, so the stops that depend on case are set apart here.
-        plain_word = rf"(?<![\w.&'])(?:{_any(lexicon.IF_CAPITAL)}|[\p{{Ll}}&&[^cv]])"
+        plain_word = rf"(?<![\w.&'])(?:{_any(rules.IF_CAPITAL)}|[\p{{Ll}}&&[^cv]])"
         replaced += [(r"\.(?=\p{Lu}\p{Ll})", ". "), (rf"{plain_word}\K\.{_END}", " .")]
     if spelling.has_dotless_i:
         replaced += [("I", "ı"), ("İ", "i")]
@@ -110,29 +110,29 @@ def _normalisers(contents: Contents) -> list[dict[str, Any]]:
 
 def _token_pattern() -> str:
     """The first alternative that matches gives the token. What matches none is white space."""
-    clitic = _any(lexicon.CLITIC) + _END
+    clitic = _any(rules.CLITIC) + _END
     fused = [
         f"{word[:-second]}(?={word[-second:]}{_END})"
-        for role, second in ((lexicon.FUSED_2, 2), (lexicon.FUSED_3, 3))
-        for word in lexicon.words_with(role)
+        for role, second in ((rules.FUSED_2, 2), (rules.FUSED_3, 3))
+        for word in rules.words_with(role)
     ]
-    abbreviation = rf"{_any(lexicon.ABBREVIATION | lexicon.IF_CAPITAL)}|(?:\p{{L}}{{1,2}}\.)+\p{{L}}{{1,2}}"
+    abbreviation = rf"{_any(rules.ABBREVIATION | rules.IF_CAPITAL)}|(?:\p{{L}}{{1,2}}\.)+\p{{L}}{{1,2}}"
     inside_word = rf"(?!{clitic})[_&'@.·]|(?<=[0-9])[,:/](?=[0-9])"
     alternatives = [
         rf"{_ALNUM}+://\S*[\w/]",
         rf"{_OPENING}(?:[-+.]{_NUMBER}|[@#]\p{{L}}{_ALNUM}*)",
         rf"{clitic}|\p{{L}}+(?=n't{_END})",
-        rf"{_any(lexicon.ELISION)}(?=\p{{L}})(?!(?:s|m|d|ll|re|ve){_END})",
+        rf"{_any(rules.ELISION)}(?=\p{{L}})(?!(?:s|m|d|ll|re|ve){_END})",
         *fused,
-        rf"{_NUMBER}(?={_any(lexicon.UNIT)}{_END})",
+        rf"{_NUMBER}(?={_any(rules.UNIT)}{_END})",
         rf"[0-9]{{3}}(?:-[0-9]{{3}})?-[0-9]{{4}}{_END}",  # a telephone number
         rf"(?:{abbreviation}|[\p{{Lu}}\p{{Ll}}])\.(?!\.){_END}",
-        rf"(?:{_any(lexicon.PREFIX)}-)*{_ALNUM}+(?:(?:{inside_word}){_ALNUM}+)*",
-        _any(lexicon.PLACEHOLDER),
+        rf"(?:{_any(rules.PREFIX)}-)*{_ALNUM}+(?:(?:{inside_word}){_ALNUM}+)*",
+        _any(rules.PLACEHOLDER),
         r"[.!?]+|([-=*_~+#<>'`$^/])\1*|\S",
     ]
     return "(?i)" + "|".join(alternatives)
 
 
 def _any(roles: int) -> str:
-    return "(?:" + "|".join(map(re.escape, lexicon.words_with(roles))) + ")"
+    return "(?:" + "|".join(map(re.escape, rules.words_with(roles))) + ")"

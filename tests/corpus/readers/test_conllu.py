@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.batches import NO_TREE
-from rsv_stream.errors import RsvError
 from tests.corpus.reading import batches_of, lines_of, skipping, written
 
 

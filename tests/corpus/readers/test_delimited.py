@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus.batches import Text
+from rsv_stream import RsvError
 from rsv_stream.corpus.reading import read_shard
-from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.reading import (
@@ -18,6 +17,7 @@ from tests.corpus.reading import (
     hints_of,
     lines_in,
     lines_of,
+    plain_lines,
     shards_of,
     skipping,
     written,
@@ -53,7 +53,7 @@ def test_as_spreadsheets_save(tmp_path, name, delimiter, quoting, above):
 def test_any_cells_come_back(scratch, texts, delimiter):
     rows = [["id", "text", "year"], *([number, text, 1990] for number, text in enumerate(texts))]
     path = written(scratch, table(rows, delimiter=delimiter), "table.csv")
-    assert lines_of(path) == lines_in(Text(text.encode()) for text in texts)
+    assert lines_of(path) == plain_lines(texts)
 
 
 def test_a_quote_in_unquoted_tsv_is_text(tmp_path):

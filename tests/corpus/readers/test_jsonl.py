@@ -5,15 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.corpus.batches import Text
-from rsv_stream.errors import RsvError
-from tests.corpus.reading import lines_in, lines_of, skipping, written
+from rsv_stream import RsvError
+from tests.corpus.reading import lines_of, plain_lines, skipping, written
 
 
 def test_dolma(data):
     path = data / "formats/jsonl/dolma-000.json.gz"
     texts = [json.loads(line)["text"] for line in gzip.decompress(path.read_bytes()).splitlines()]
-    assert lines_of(path) == lines_in(Text(text.encode()) for text in texts)
+    assert lines_of(path) == plain_lines(texts)
 
 
 def test_an_absent_field_lists_the_fields(data):
@@ -51,7 +50,7 @@ def test_a_bad_line(tmp_path, line, cause, first):
 @given(st.lists(st.text('a é"\\\n\u2028{'), min_size=1), st.booleans(), st.integers(5, 99))
 def test_any_texts_come_back(scratch, texts, escaped, shard_size):
     path = written(scratch, "\n".join(json.dumps({"text": text}, ensure_ascii=escaped) for text in texts))
-    assert lines_of(path, shard_size=shard_size) == lines_in(Text(text.encode()) for text in texts)
+    assert lines_of(path, shard_size=shard_size) == plain_lines(texts)
 
 
 @pytest.mark.parametrize("written_as", [int, float, str])

@@ -1,7 +1,7 @@
 import pytest
 
 from rsv_stream import RsvError
-from tests.corpus.reading import batches_of, fields_in, sentences, written
+from tests.corpus.reading import batches_of, fields_in, hints_of, sentences, written
 
 PAGE = """<!DOCTYPE html><html><head><meta charset="{}"><title>Shop</title><script>a<b</script></head>
 <body><nav><a href="/">Home</a></nav><h1>News</h1><p class="lead">The café is
@@ -44,6 +44,27 @@ def test_a_page_without_a_body_tag(tmp_path, name):
 )
 def test_charsets_mean_what_they_do_to_a_browser(tmp_path, head, codec, word):
     assert sentences(written(tmp_path, f"<!doctype html>{head}<p>{word}".encode(codec))) == [word]
+
+
+@pytest.mark.parametrize(
+    "menu",
+    [
+        "<nav><div>Home</nav>",
+        "<div><NAV><div><a>Home</NAV >",
+        "<footer><table><tr><td>Home</footer>",
+        "<button><div>Home</button><noscript><div>Home</noscript>",
+        "<ul role=navigation><li><div><ul><li>Home</ul>Home</ul>",
+        "<nav><div><script>'</nav>'</script>Home</div></nav>",
+    ],
+)
+def test_a_menu_ends_at_its_end_tag_whatever_is_open_in_it(tmp_path, menu):
+    assert sentences(written(tmp_path, f"<!doctype html><p>Tea</p>{menu}<p>Cake")) == ["Tea", "Cake"]
+
+
+@pytest.mark.parametrize("end", ["", "</body></html>"])
+def test_a_menu_without_an_end_is_mentioned(tmp_path, end):
+    assert "never close a <nav>" in hints_of(written(tmp_path, f"<!doctype html><body><nav>Home<p>Cake{end}"))
+    assert not hints_of(written(tmp_path, f"<!doctype html><body><p>Cake<nav>Home</nav>{end}"))
 
 
 def test_a_page_in_another_encoding_than_it_says(tmp_path):

@@ -4,9 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rsv_stream.corpus.batches import Text
-from rsv_stream.errors import RsvError
-from tests.corpus.reading import lines_in, lines_of, shards_of, skipping, written
+from rsv_stream import RsvError
+from tests.corpus.reading import lines_of, plain_lines, shards_of, skipping, written
 
 TEXTS = [f"document {number}" for number in range(1000)]
 
@@ -18,7 +17,7 @@ def saved(folder, columns, **options):
 
 def test_fineweb(data, tmp_path):
     path = data / "formats/parquet/fineweb-15.snappy.parquet"
-    expected = lines_in(Text(text.encode()) for text in pq.read_table(path)["text"].to_pylist())
+    expected = plain_lines(pq.read_table(path)["text"].to_pylist())
     assert lines_of(path) == lines_of(written(tmp_path, gzip.compress(path.read_bytes()))) == expected
     with pytest.raises(RsvError, match=r"no field 'body'.*text, id, dump"):
         lines_of(path, text_field="body")

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.in_memory import read_items
-from rsv_stream.errors import RsvError
 from rsv_stream.io.faults import ReadReport
 from rsv_stream.settings import Settings
 from tests.corpus.reading import batches_of, fields_in, hints_of, lines_in, lines_of, written

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsv_stream import RsvError
-from tests.corpus.reading import lines, skipping, written
+from tests.corpus.reading import lines_of, skipping, written
 
 
 def document(body, kind="story"):
@@ -14,7 +14,7 @@ def document(body, kind="story"):
 
 
 def test_samples(data):
-    assert lines(data / "formats/sgml") == [
+    assert lines_of(data / "formats/sgml") == [
         "Hopefully we get this right",
         "here is some text.",
         "TEST-001 text",
@@ -37,12 +37,12 @@ def test_samples(data):
     ],
 )
 def test_bodies(tmp_path, body, expected):
-    assert lines(written(tmp_path, document(body))) == expected
+    assert lines_of(written(tmp_path, document(body))) == expected
 
 
 def test_stories_only(tmp_path):
     path = written(tmp_path, "<GWENG>\n" + document("news") + document("advice", "advis") + "</GWENG>")
-    assert (lines(path), lines(path, stories_only=True)) == (["news", "advice"], ["news"])
+    assert (lines_of(path), lines_of(path, stories_only=True)) == (["news", "advice"], ["news"])
 
 
 @pytest.mark.parametrize(
@@ -58,13 +58,13 @@ def test_stories_only(tmp_path):
 def test_a_bad_document(tmp_path, bad, cause):
     path = written(tmp_path, document("one") + bad + document("two"))
     with pytest.raises(RsvError, match=f"line 9: .*{cause}"):
-        lines(path)
+        lines_of(path)
     assert skipping(path) == skipping(path, shard_size=30) == (["one", "two"], 1)
 
 
 @pytest.mark.parametrize("unit", ["<", "<P ", "<a b=", "&", "\n ", "<!---->"])
 def test_endless_markup_takes_linear_time(tmp_path, unit):
-    assert lines(written(tmp_path, document(f"x {unit * 50_000}\n\nend")))[-1] == "end"
+    assert lines_of(written(tmp_path, document(f"x {unit * 50_000}\n\nend")))[-1] == "end"
 
 
 PARAGRAPH = st.lists(st.sampled_from(["word", "é", "<P>", "&", "</DOC>", "U.S."]), min_size=1).map(" ".join)
@@ -76,14 +76,14 @@ def test_any_paragraphs_come_back(scratch, documents, shard_size):
         return f"<P>\n{textwrap.fill(html.escape(text), 20)}\n</P>\n"
 
     path = written(scratch, "".join(document("".join(map(marked, texts))) for texts in documents))
-    assert lines(path, shard_size=shard_size) == [text for texts in documents for text in texts]
+    assert lines_of(path, shard_size=shard_size) == [text for texts in documents for text in texts]
 
 
 @pytest.mark.parametrize("name", ["LP", "LEADPARA", "SUMMARY"])
 def test_a_lead_paragraph_is_read_once(tmp_path, name):
     lead = f"<{name}>\nThe\nlead\n</{name}>\n"
     path = written(tmp_path, document("rest").replace("<TEXT>", f"{lead}<TEXT>") + document(lead))
-    assert lines(path) == ["The lead", "rest", "The lead"]
+    assert lines_of(path) == ["The lead", "rest", "The lead"]
 
 
 def test_a_document_without_text_is_mentioned(rsv, tmp_path):

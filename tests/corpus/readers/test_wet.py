@@ -5,10 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
-from rsv_stream.corpus.batches import Text
-from rsv_stream.errors import RsvError
-from rsv_stream.io.faults import ReadReport
-from tests.corpus.reading import lines_in, lines_of, skipping, written
+from rsv_stream import RsvError
+from tests.corpus.reading import lines_and_warnings, lines_of, plain_lines, skipping, written
 
 
 def record(body, kind="conversion", length=None):
@@ -19,16 +17,18 @@ def record(body, kind="conversion", length=None):
 def test_a_real_crawl_agrees_with_warcio(data):
     path = data / "formats/wet/whirlwind.warc.wet.gz"
     with path.open("rb") as file:
-        pages = [Text(r.content_stream().read()) for r in ArchiveIterator(file) if r.rec_type == "conversion"]
-    assert lines_of(path, notes := ReadReport()) == lines_in(pages)
-    assert notes == ReadReport()
+        pages = [
+            r.content_stream().read().decode() for r in ArchiveIterator(file) if r.rec_type == "conversion"
+        ]
+    assert lines_and_warnings(path) == (plain_lines(pages), "")
 
 
 def test_wrong_lengths_lose_nothing_and_are_mentioned(data):
     path = data / "formats/wet/cc_net-sample.warc.txt"
     bodies = [part.split(b"\n\n", 1)[1] for part in path.read_bytes().split(b"WARC/1.0\n")[2:]]
-    assert lines_of(path, notes := ReadReport()) == lines_in(map(Text, bodies))
-    assert "Content-Length" in notes.hints[0]
+    lines, warnings = lines_and_warnings(path)
+    assert lines == plain_lines(map(bytes.decode, bodies))
+    assert "Content-Length" in warnings
 
 
 PIECES = [b"word", b" ", b"\n", b"\r\n\r\n", "é".encode(), b"\x01", record(b"quoted")]
@@ -38,7 +38,7 @@ PIECES = [b"word", b" ", b"\n", b"\r\n\r\n", "é".encode(), b"\x01", record(b"qu
 def test_pages_may_hold_anything(scratch, bodies, member):
     content = record(b"about", "warcinfo") + b"".join(map(record, bodies))
     packed = b"".join(gzip.compress(content[at : at + member]) for at in range(0, len(content), member))
-    assert lines_of(written(scratch, packed)) == lines_in(map(Text, bodies))
+    assert lines_of(written(scratch, packed)) == plain_lines(map(bytes.decode, bodies))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsv_stream.errors import RsvError
+from rsv_stream import RsvError
 from tests.corpus.reading import batches_of, lines_of, skipping, written
 
 URL = "https://en.wikipedia.org/wiki?curid=1"

@@ -7,9 +7,9 @@ from itertools import pairwise
 import pytest
 
 import rsv_stream
+from rsv_stream import RsvError
 from rsv_stream.corpus.readers.wikipedia import MAX_PAGE
 from rsv_stream.corpus.wikitext.strip import MAX_NESTING
-from rsv_stream.errors import RsvError
 from tests.corpus.readers.dumps import FOOTER, HEADER, dump, numbered_pages, page, read_dump, read_lines
 from tests.corpus.reading import batches_of, written
 from tests.corpus.wikitext.oracle import residue

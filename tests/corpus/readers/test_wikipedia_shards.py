@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsv_stream import RsvError
 from rsv_stream.corpus.reading import plan_shards
-from rsv_stream.errors import RsvError
 from rsv_stream.io.download import Stored
 from rsv_stream.io.sources import find_sources
 from rsv_stream.settings import Settings

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsv_stream import RsvError
+from rsv_stream.corpus.readers.wikipedia import template_table
 from rsv_stream.corpus.wikitext.strip import Stripper
-from rsv_stream.corpus.wikitext.wikis import template_table
-from rsv_stream.errors import RsvError
 from rsv_stream.settings import Settings
 from tests.corpus.wikitext.oracle import strip
 
