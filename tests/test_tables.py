@@ -155,6 +155,7 @@ def shared(rows):
         lambda: '[{"text": "a", "more": [' + "1," * 6_000_000 + "1]}]",
     ],
 )
+@pytest.mark.slow
 def test_a_small_file_that_would_fill_the_memory_is_refused(rsv, saved, make):
     result = rsv("tokenize", saved(make()))
     assert (result.status, "the limit of" in result.err) == (2, True)
@@ -165,6 +166,7 @@ def test_marks_inside_a_text_are_no_values(rsv, saved):
     assert lines(rsv("tokenize", path)) == ["the lake"]
 
 
+@pytest.mark.slow
 def test_a_damaged_footer_above_lists_does_not_end_the_process(saved):
     whole = parquet({"text": [["a", "b"], ["c"]]}, store_schema=False)
     refused = 0

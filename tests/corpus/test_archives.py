@@ -200,9 +200,9 @@ def test_a_small_file_that_unpacks_past_a_limit_is_refused_in_little_memory(tmp_
 @pytest.mark.parametrize("compression", COMPRESSORS)
 def test_repetitive_text_is_no_bomb(tmp_path, compression):
     line = "the river runs past the old mill"
-    path = written(tmp_path, COMPRESSORS[compression](f"{line}\n".encode() * 20_000))
-    assert path.stat().st_size * 200 < len(line) * 20_000
-    assert lines_of(path, limits=Limits(archive_bytes=100_000)) == [line] * 20_000
+    path = written(tmp_path, COMPRESSORS[compression](f"{line}\n".encode() * 70_000))
+    assert path.stat().st_size * 200 < len(line) * 70_000
+    assert lines_of(path, limits=Limits(archive_bytes=2_000_000)) == [line] * 70_000
 
 
 def wide_xz(data):

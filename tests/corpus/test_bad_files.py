@@ -97,6 +97,7 @@ def test_binary_content_is_never_read_as_text(tmp_path, cause, name):
     assert skipping(path, format=name) == ([], 1)
 
 
+@pytest.mark.slow
 def test_an_endless_word_is_refused_or_passed_over_in_bounded_memory(tmp_path):
     parts = [gzip.compress(part) for part in (b"one\ntwo ", b"x" * 5_000_000, b"\nthree\n\xff")]
     path = written(tmp_path, parts[0] + parts[1] * 20 + parts[2])

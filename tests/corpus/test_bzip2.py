@@ -43,6 +43,7 @@ def packed(kind):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_any_streams_in_any_chunks_give_what_bz2_gives(tmp_path, seed):
     draw = random.Random(seed)
     parts = [
@@ -81,6 +82,7 @@ def test_one_line_is_left_to_one_shard(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "dump"])
+@pytest.mark.slow
 def test_damage_costs_one_block_however_the_file_is_cut(tmp_path, kind):
     data = bytearray(packed(kind))
     data[len(data) // 2] ^= 1
@@ -93,6 +95,7 @@ def test_damage_costs_one_block_however_the_file_is_cut(tmp_path, kind):
 
 
 @pytest.mark.parametrize("compression", ["gzip", "xz", "zstd"])
+@pytest.mark.slow
 def test_a_long_stream_gives_the_same_beside_its_use_even_if_it_is_cut(tmp_path, compression):
     member = PACKERS[compression](PROSE)
     path = written(tmp_path, member * 4 + member[:1000])

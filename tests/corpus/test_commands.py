@@ -80,7 +80,10 @@ def embed(run, folder, corpus, **settings):
 KINDS = ["folder with a table", "list of files", "zip", "csv.gz", "bad jsonl", "DataFrame", "bag", "iterator"]
 
 
-@pytest.mark.parametrize("command", [train, update, tokenize, encode, embed])
+@pytest.mark.parametrize(
+    "command",
+    [tokenize, encode, embed, *(pytest.param(each, marks=pytest.mark.slow) for each in (train, update))],
+)
 def test_every_kind_of_corpus_gives_what_its_strings_give(run, tmp_path_factory, command):
     folder = partial(tmp_path_factory.mktemp, "corpus")
     expected = command(run, folder(), TEXTS)

@@ -15,7 +15,7 @@ WARC = b"WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 5\r\n"
     [
         pytest.param(PAGE + b"<!--", b"x", "16 MB", id="comment"),
         pytest.param(PAGE + b'<a b="', b"x", "16 MB", id="attribute"),
-        pytest.param(PAGE + b"<script>", b"x", "200 MB", id="page"),
+        pytest.param(PAGE + b"<script>", b"x", "200 MB", id="page", marks=pytest.mark.slow),
         pytest.param(PAGE, b"word ", "32 MB", id="paragraph"),
         pytest.param(PAGE, b"<div>", "10,000", id="nesting"),
         pytest.param(EDITION + b"<![CDATA[", b"x", "16 MB", id="TEI"),

@@ -102,6 +102,7 @@ def test_a_crawl_is_fetched_once_through_throttling_and_a_stop(tmp_path, crawl):
     assert contents(tmp_path / "run") == contents(tmp_path / "local")
 
 
+@pytest.mark.slow
 def test_an_update_fetches_only_what_is_new_in_the_list(tmp_path, crawl):
     rsv_stream.train(
         None, tmp_path / "run", **crawl.job | {"files_from": written(tmp_path, "\n".join(PATHS[:9]))}
@@ -110,6 +111,7 @@ def test_an_update_fetches_only_what_is_new_in_the_list(tmp_path, crawl):
     assert sorted(request.path[1:] for request in crawl.gets("segments")) == sorted(PATHS)
 
 
+@pytest.mark.slow
 def test_listed_text_is_added_to_a_run_of_tokens_as_tokens(tmp_path):
     files = {f"/{number}": f"a,b c{number} d e f g h".encode() for number in range(5)}
     rsv_stream.train(written(tmp_path, "a b c d e f g h"), tmp_path / "run", **JOB, format="tokens")
@@ -118,6 +120,7 @@ def test_listed_text_is_added_to_a_run_of_tokens_as_tokens(tmp_path):
         assert "a,b" in rsv_stream.update(tmp_path / "run", **JOB, files_from=listing, base_url=site.url)
 
 
+@pytest.mark.slow
 def test_a_missing_file_may_be_skipped_but_not_a_wrong_base(tmp_path, crawl):
     del crawl.files[f"/{PATHS[5]}"]
     with pytest.raises(RsvError, match=r"/5\.warc\.wet\.gz does not exist.*--on-error skip"):
@@ -129,6 +132,7 @@ def test_a_missing_file_may_be_skipped_but_not_a_wrong_base(tmp_path, crawl):
         )
 
 
+@pytest.mark.slow
 def test_a_short_list_notices_a_changed_file(tmp_path, crawl):
     job = crawl.job | {"limits": replace(HASTY, probed_in_list=len(PATHS))}
     rsv_stream.train(None, tmp_path / "run", **job)

@@ -90,6 +90,7 @@ def test_connections_are_bounded(given, most):
     assert min(most, 4) <= site.most_open <= most
 
 
+@pytest.mark.slow
 def test_processes_share_the_bound(pytestconfig):
     with serving({"/a": b"some text"}, delay=0.05) as site:
         script = (
@@ -207,9 +208,9 @@ def test_signed_addresses_are_sent_as_they_came_and_credentials_stay_with_their_
     assert not any("Authorization" in each.headers for each in cdn.requests)
 
 
-def test_a_typed_address_may_hold_blanks_and_any_letter():
+def test_a_typed_address_may_hold_blanks_and_any_letter(rsv):
     with serving({"/caf%C3%A9%20one%2Fb": b"text"}) as site:
-        assert lines_of(f"{site.url}/café one%2Fb") == ["text"]
+        assert rsv("tokenize", f"{site.url}/café one%2Fb").out == "text\n"
 
 
 def test_a_redirect_cannot_lead_to_a_local_file(tmp_path):

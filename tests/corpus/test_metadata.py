@@ -170,6 +170,7 @@ def test_the_advice_leads_to_a_study(rsv, speeches, table, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["train", "update"])
+@pytest.mark.slow
 def test_an_edited_table_takes_effect(rsv, speeches, table, tmp_path, command):
     run = tmp_path / "run"
     rsv("train", speeches, "-o", run, "--metadata", table, "--where", "party=Whig", *QUICK)
@@ -179,6 +180,7 @@ def test_an_edited_table_takes_effect(rsv, speeches, table, tmp_path, command):
     assert {"adams", "clark"} & set(rsv_stream.load(run).words) == {"adams"}
 
 
+@pytest.mark.slow
 def test_the_run_keeps_its_rows_and_update_adds_more(rsv, speeches, table, tmp_path):
     run = tmp_path / "run"
     rsv("train", speeches, "-o", run, "--metadata", table, *QUICK)
@@ -190,6 +192,7 @@ def test_the_run_keeps_its_rows_and_update_adds_more(rsv, speeches, table, tmp_p
     assert speakers(rsv, run, "Tory") == ["brown", "dénis", "evans"]
 
 
+@pytest.mark.slow
 def test_the_rows_outlive_a_moved_archive_and_damage(rsv, speeches, table, tmp_path):
     run, moved = tmp_path / "run", tmp_path / "moved.zip"
     rsv(

@@ -89,6 +89,7 @@ class Tunnel(socketserver.StreamRequestHandler):
                 sink.sendall(data)
 
 
+@pytest.mark.slow
 def test_https_needs_trust_keeps_the_login_of_http_and_passes_a_proxy(tmp_path, rsv, netrc):
     if not shutil.which("openssl"):
         skip_outside_ci("openssl is absent")

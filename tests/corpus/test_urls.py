@@ -84,6 +84,7 @@ def test_a_suffix_counts_before_a_query(rsv):
         ("/get.php?token=a", "/get.php?token=b"),
     ],
 )
+@pytest.mark.slow
 def test_urls_that_pick_other_files_are_other_sources(tmp_path, first, second):
     texts = {first: TEXT + b"apple", second: TEXT + b"melon"}
     dated = {"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}  # and their sizes are equal too

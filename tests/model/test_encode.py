@@ -118,6 +118,7 @@ def test_a_tokeniser_is_imported_only_when_named(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_phrases_are_joined_everywhere(tmp_path):
     (listed := tmp_path / "phrases.txt").write_text("the king\n")
     model = rsv_stream.train(
@@ -213,6 +214,7 @@ def test_processes_give_the_same_file(english_run, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
+@pytest.mark.slow
 def test_a_pipe_and_a_url(english, english_run, tmp_path):
     command = [sys.executable, "-m", "rsv_stream", "encode", english_run, "-", "-o", "-"]
     piped = subprocess.run(command, input=b"the king\n\nParis\n", capture_output=True, check=True).stdout

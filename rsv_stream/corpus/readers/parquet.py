@@ -113,8 +113,21 @@ def _batches(table: Any, coded: Any, columns: list[int], group: int, size: int, 
             longest = max(1, *map(_longest_in_dictionary, first.columns))
             if longest * values * rows > MAX_UNPACKED and size < _SMALL_GROUP:
                 return coded.reader.iter_batches(rows, [group], column_indices=columns, use_threads=False)
-    rows = min(max(MAX_UNPACKED // (longest * values), 1), rows)
-    return table.reader.iter_batches(rows, [group], column_indices=columns, use_threads=False)
+    safe = min(max(MAX_UNPACKED // (longest * values), 1), rows)
+    batches = table.reader.iter_batches(safe, [group], column_indices=columns, use_threads=False)
+    return _small_joined(batches) if safe < rows else batches
+
+
+def _small_joined(batches: Iterator[Any]) -> Iterator[Any]:
+    """Rows that had to be read a few at a time go on together, since each batch costs time later."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.get_total_buffer_size()
+        if size >= CHUNK:
+            yield from pa.Table.from_batches(held).combine_chunks().to_batches() if size < 2 * CHUNK else held
+            held, size = [], 0
+    yield from held
 
 
 def _longest_in_dictionary(array: Any) -> int:

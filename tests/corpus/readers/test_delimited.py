@@ -139,6 +139,7 @@ def test_a_flag_that_does_not_apply_is_named(tmp_path, options, hint):
         ("<TEI><text>", "<p>{}</p>", "</text></TEI>"),
     ],
 )
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(tmp_path, opening, record, end):
     def peak(megabytes):
         parts = [opening, record.format("abcdefghi" * 110 + " word ends") * 1000, end]

@@ -64,7 +64,7 @@ def test_shapes_of_text(tmp_path, saver, value, field, lines):
 
 def test_lines_that_are_lists(tmp_path):
     assert lines_of(written(tmp_path, '["We", "left"]\n["It", "rained"]\n')) == ["We left", "It rained"]
-    assert "--no-fold-numbers" in hints_of(written(tmp_path, "[1, 2]\n[3, 4]\n"))
+    assert "--no-fold-numbers" in hints_of(written(tmp_path, "[1, 2]\n[3, 4]\n"), fold_numbers=True)
     rows = written(tmp_path, '[1, "We left."]\n[2, "It rained."]\n')
     assert lines_of(rows, text_field=2) == ["We left.", "It rained."]
     with pytest.raises(RsvError, match="--text-field"):

@@ -44,6 +44,7 @@ def test_named_columns(tmp_path):
         sentences(path, text_field="form")
 
 
+@pytest.mark.slow
 def test_attributes_are_fields(rsv, tmp_path):
     rows = (
         f'<doc year="{year}" by=\'A &amp; B\'>|<text n="1">|<s>|the|{word}|turns|</s>|</text>|</doc>'

@@ -29,6 +29,7 @@ def test_plain_xml_can_be_cut_anywhere(folder, shard_size):
 
 
 @given(cuts=st.lists(st.integers(1, len(XML)), max_size=20), shard_size=st.integers(200, 4000))
+@pytest.mark.slow
 def test_streams_need_not_be_aligned_with_pages(folder, cuts, shard_size):
     content = b"".join(bz2.compress(XML[a:b]) for a, b in pairwise([0, *sorted(cuts), len(XML)]))
     assert read_lines(folder, content, shard_size=shard_size)[0] == LINES
@@ -73,6 +74,7 @@ def _stream_holding_magic(xml):
     return int(bits, 2).to_bytes(len(bits) // 8)
 
 
+@pytest.mark.slow
 def test_false_magic_inside_a_stream_starts_no_shard(tmp_path):
     noise = f"<!-- {random.Random(0).randbytes(3000).hex()} -->".encode()  # enough for six tables
     inner = noise + b"".join(PAGES[4:8])

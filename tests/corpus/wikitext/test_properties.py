@@ -83,6 +83,7 @@ def articles(data):
     ]
 
 
+@pytest.mark.slow
 def test_real_articles_leave_little_residue(articles):
     assert residue(" ".join(articles[:10])) > 0.1
     assert residue(" ".join(map(strip, articles))) < 0.001
