@@ -123,6 +123,7 @@ def test_a_worker_with_too_little_memory_is_refused_at_the_start(finished, tmp_p
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_tls_needs_only_dasks_own_configuration(finished, tmp_path):
     key, certificate = str(tmp_path / "dask.key"), str(tmp_path / "dask.pem")
     make = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=dask", "-keyout", key]
@@ -146,6 +147,7 @@ def test_the_example_script(finished, tmp_path):
     assert contents(tmp_path / "cluster") == contents(tmp_path / "threads")
 
 
+@pytest.mark.slow
 def test_update_align_and_merge_give_on_a_cluster_what_threads_give(finished, tmp_path):
     more = write_corpus(tmp_path / "more.txt", 1, 200, 200)
     train(more, tmp_path / "more")

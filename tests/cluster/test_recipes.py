@@ -23,6 +23,7 @@ def test_wikipedia(cook, data):
     assert model.dim == 100 and "the" in model.words[:5]
 
 
+@pytest.mark.slow
 def test_crawl(cook, data, tmp_path):
     (tmp_path / "cut.jsonl").write_text('{"text": "a good record"}\n{"text": "a cut o\n')
     samples = [data / "formats" / name for name in ("wet", "jsonl", "parquet")]

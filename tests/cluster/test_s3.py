@@ -20,6 +20,8 @@ from rsv_stream.store.run import Run
 from tests.cluster.servers import KEYS
 from tests.faults.jobs import at_step, contents, flags, train, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def pauses(monkeypatch):
@@ -29,7 +31,6 @@ def pauses(monkeypatch):
     return made
 
 
-@pytest.mark.slow
 def test_passing_errors_are_ridden_out_and_no_key_is_kept(finished, s3, link, rsv, caplog, tmp_path, pauses):
     filesystem, path = remote.filesystem(s3)
     filesystem.pipe_file(f"{path}/corpus.txt", finished.corpus.read_bytes())

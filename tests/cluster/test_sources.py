@@ -25,6 +25,7 @@ def put(url, body):
     filesystem.pipe_file(path, body)
 
 
+@pytest.mark.slow
 def test_an_object_takes_one_get_and_no_head(s3, link):
     put(f"{s3}/a.gz", gzip.compress(BODY))
     (shard,), requests = shards_of(f"{s3}/a.gz"), []
@@ -43,6 +44,7 @@ def test_an_object_is_split_and_its_versions_are_not_mixed(s3):
         list(read_shard(shards[1], Settings(), ReadReport()))
 
 
+@pytest.mark.slow
 def test_a_public_bucket_is_read_unsigned(link, monkeypatch):
     with serving({"/public/a": BODY}) as site:
         monkeypatch.setenv("AWS_ENDPOINT_URL", site.url)

@@ -20,6 +20,7 @@ run()
 """
 
 
+@pytest.mark.slow
 def test_sigterm_ends_a_command_as_ctrl_c_does_and_leaves_no_draft(finished, tmp_path):
     command = [sys.executable, "-c", STUCK, "export", finished.run, tmp_path / "vectors.txt"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:

@@ -99,6 +99,7 @@ def test_a_rerun_that_fails_leaves_the_old_model(finished, run):
     assert contents(run) == finished.model
 
 
+@pytest.mark.slow
 def test_every_task_may_run_twice(finished, tmp_path, small_tasks, monkeypatch):
     train(finished.corpus, tmp_path / "once", limits=small_tasks)
     mapped = tasks.mapped
@@ -163,6 +164,7 @@ def test_a_real_disk_fills_up_again_and_again(finished, tmp_path):
     assert contents(tmp_path / "copy") == finished.model
 
 
+@pytest.mark.slow
 def test_real_kills_and_the_lock_that_dies_with_its_process(finished, gate, tmp_path):
     run = tmp_path / "run"
     command = [*RSV, "train", gate.corpus, "-o", run, *flags(**gate.settings, workers=1), "--quiet"]

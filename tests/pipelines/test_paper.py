@@ -58,6 +58,7 @@ def test_every_study_runs_and_resumes(paper, tmp_path):
     assert [line.split()[0] for line in second.stderr.splitlines() if line.startswith("  ")] == ["parse"]
 
 
+@pytest.mark.slow
 def test_a_mistake_is_refused_before_any_work(paper, tmp_path):
     result = paper("--glove", "nowhere")
     assert result.returncode == 2

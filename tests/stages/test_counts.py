@@ -173,7 +173,7 @@ def test_merged_partial_counts_are_not_cut_by_the_number_of_words(tmp_path, monk
     monkeypatch.setattr(
         Run, "write_rows", lambda run, key, *rest: keys.append(key) or write_rows(run, key, *rest)
     )
-    train(corpus, tmp_path / "run", shard_size=20_000, limits=limits)
+    train(corpus, tmp_path / "run", shard_size=8000, limits=limits)
     series = [
         key.partition("/merge-")[0] + key.partition("/merge-")[2][:6] for key in keys if "/merge-" in key
     ]
@@ -181,6 +181,7 @@ def test_merged_partial_counts_are_not_cut_by_the_number_of_words(tmp_path, monk
     assert sum("counts-" in key for key in keys) > 8
 
 
+@pytest.mark.slow
 def test_the_objects_written_do_not_grow_as_shards_times_blocks(tmp_path, small_tasks, monkeypatch):
     keys, write_object = set(), LocalFolder.write
     monkeypatch.setattr(

@@ -4,21 +4,17 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.cluster.servers import ROOT
 
 
-def graph_nodes(tokens):
-    script = [
-        sys.executable,
-        ROOT / "benchmarks" / "trillion.py",
-        "--tokens",
-        str(tokens),
-        "--words",
-        "200000",
-    ]
+def dask_tasks(tokens):
+    script = [sys.executable, ROOT / "benchmarks" / "trillion.py", "--tokens", str(tokens), "--words", "5000"]
     table = subprocess.check_output(script, text=True)
-    return sum(int(nodes.replace(",", "")) for nodes in re.findall(r"([\d,]+) graph nodes", table))
+    return int(re.search(r"\| all \| \S+ \| (\S+)", table)[1].replace(",", ""))
 
 
+@pytest.mark.slow
 def test_the_graphs_grow_no_faster_than_the_corpus():
-    assert 5 < graph_nodes(2e10) / graph_nodes(2e9) < 10.5
+    assert 1.5 < dask_tasks(1e9) / dask_tasks(2e8) < 5

@@ -63,6 +63,7 @@ def test_words_move_as_far_as_their_evidence_and_stay_in_the_given_space(folder,
     assert np.allclose(aligned.embed(OWN, lines), aligned[OWN], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_given_words_that_the_corpus_lacks_can_be_kept(folder, truth, given, tmp_path, small_tasks, rsv):
     limits = replace(small_tasks, given_values=500, chunk_bytes=1000)
     settings = {"start_from": given, "keep_given_words": True, "limits": limits, **SMALL}

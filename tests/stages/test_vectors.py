@@ -16,7 +16,6 @@ from rsv_stream.store.run import Run
 from tests import oracles, synthetic
 from tests.stored import count_matrix, model_record
 
-WEIGHTINGS = ["raw", "pwc", "pcw", "pmi", "tf-idf", "tf-icf"]
 BLOCKS = Limits(block_words=128)
 SETTINGS = {
     "preset": "paper",
@@ -60,8 +59,12 @@ def assert_white(vectors, scale):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"weighting": name} for name in WEIGHTINGS),
-        *({"transform": name} for name in ("log", "tanh", "box-cox")),
+        *({"weighting": name} for name in ("pwc", "pmi")),
+        *(
+            pytest.param({"weighting": name}, marks=pytest.mark.slow)
+            for name in ("raw", "pcw", "tf-idf", "tf-icf")
+        ),
+        *(pytest.param({"transform": name}, marks=pytest.mark.slow) for name in ("log", "tanh", "box-cox")),
         {"select": "frequency", "scale": 3.0},
         {"weighting": "raw", "theta": 1},
         {"limits": replace(BLOCKS, sketch_values=1000)},  # dask-ml gets the sketch in several batches
@@ -95,6 +98,7 @@ def test_random_indexing_is_the_counts_times_sparse_signs(train, tmp_path):
     np.testing.assert_allclose(vectors, 0.1 * (expected - expected.mean(0)) / expected.std(0), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_auto_keeps_the_family_with_the_best_objective(train, tmp_path):
     def objective(family):
         train(transform=family)
