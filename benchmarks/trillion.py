@@ -42,7 +42,12 @@ from rsv_stream.store.parts import block_key, pack
 from rsv_stream.store.run import Run
 
 FILE_BYTES, FILE_TOKENS, FILE_TYPES, TYPES_GROWTH = 13_000_000, 6_100_000, 180_000, 0.65
-SUBWORDS = 0.4  # what `auto` comes to on much text; `auto` would read the tasks' results
+SUBWORDS = 0.68  # what `auto` comes to on much text; `auto` would read the tasks' results
+
+
+def _pieces(merge, size: int) -> list[Piece]:
+    spans = pairwise([merge.start, *merge.cuts, merge.stop])
+    return [Piece(f"{merge.key}-{start}-{stop}/{start}", start, stop, size) for start, stop in spans]
 
 
 class Results:
@@ -59,7 +64,7 @@ class Results:
 
     def of_map(self, step, items) -> list:
         match step.label:
-            case "reading the text":
+            case "reading the text" if step.sizes:
                 return [self._shard(number, work.key) for number, work in enumerate(items)]
             case "counting words":
                 return list(map(self._types, items, step.sizes))
@@ -97,8 +102,12 @@ class Results:
 
     def _types(self, merge, given: int) -> dict:
         types = int(given * len(merge.inputs) ** (TYPES_GROWTH - 1))
-        piece = Piece(f"{merge.key}/piece", merge.start, merge.stop, types)
-        return {"pieces": [piece], "types": types, "highest": 0, "long": 0}
+        return {
+            "pieces": _pieces(merge, types // (len(merge.cuts) + 1)),
+            "types": types,
+            "highest": 0,
+            "long": 0,
+        }
 
     def _leaves(self, items) -> list:
         settings, length = self.parts.job.settings, items[0][1].length
@@ -111,7 +120,7 @@ class Results:
     def _merged(self, merges) -> list:
         if merges[0].key.startswith("partial"):
             size = self.parts.job.settings.limits.piece_entries
-            return [{"pieces": [Piece(f"{m.key}/{m.start}", m.start, m.stop, size)]} for m in merges]
+            return [{"pieces": _pieces(merge, size)} for merge in merges]
         expected = expected_counts(self.parts.job.settings, self.frequencies)
         return [{"entries": int(expected[merge.start : merge.stop].sum())} for merge in merges]
 

@@ -167,9 +167,8 @@ def _projected(model: StoredModel, counts: Rows) -> Array:
         targets = values._replace(data=transformed.astype(np.float32))
         pmi_scale = 1 / transform.theta if transform.theta else weighting.pmi_scale
         row = refinement.cells_of(targets, one, context_scales, pmi_scale)
-        return np.asarray(
-            refinement.solve_words(row, refinement.padded(model.context_factors), one)[0] @ model.projection
-        )
+        factor = refinement.solve_words(row, refinement.padded(model.context_factors), one)[0]
+        return np.asarray(factor[: len(model.projection)] @ model.projection)  # stored with its own padding
     return np.asarray(transformed @ model.projection[values.indices])
 
 

@@ -30,6 +30,7 @@ from rsv_stream.version import VERSION
 
 _UNSPILLED = 0.6  # from this share of its limit on, a Dask worker moves results to disk
 _REPORT_EVERY_SECONDS = 0.5
+_REPORTS_A_SECOND = 400  # of all tasks together, since each passes through the scheduler
 _IDLE_SECONDS = 2  # after which a worker gives back the memory that it kept
 
 
@@ -110,7 +111,7 @@ def hosted(admission: Admission, topic: str, step: Step, count: int) -> Iterator
         if task is None or task.state == "cancelled":
             raise distributed.Reschedule  # not an error, in case the scheduler wants the task after all
         unsent += amount
-        if time.monotonic() - sent_at > _REPORT_EVERY_SECONDS:
+        if time.monotonic() - sent_at > min(max(_REPORT_EVERY_SECONDS, count / _REPORTS_A_SECOND), 10):
             worker.log_event(topic, unsent)
             unsent, sent_at = 0.0, time.monotonic()
 

@@ -7,6 +7,7 @@ keys from one group of series, so neither its memory nor the stored objects grow
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -34,10 +35,17 @@ class Merge:
     start: int
     stop: int
     inputs: list[Series]
+    cuts: Sequence[int] = ()  # where a task of a very large level cuts its stretch into several merges
 
     @classmethod
-    def of(cls, key: str, start: int, stop: int, group: Sequence[Series]) -> "Merge":
-        return cls(key, start, stop, [reaching(series, start, stop) for series in group])
+    def of(
+        cls, key: str, start: int, stop: int, group: Sequence[Series], cuts: Sequence[int] = ()
+    ) -> "Merge":
+        return cls(key, start, stop, [reaching(series, start, stop) for series in group], cuts)
+
+    def split(self) -> list["Merge"]:
+        spans = pairwise([self.start, *self.cuts, self.stop])
+        return [Merge.of(f"{self.key}-{start}-{stop}", start, stop, self.inputs) for start, stop in spans]
 
 
 def reaching(series: Series, start: int, stop: int) -> Series:
@@ -94,24 +102,22 @@ class MergeTree:
         return [[Piece(*piece) for piece in series] for series in record["series"]]
 
     def _merged(self, level: int) -> list[Series]:
-        groups = plan_level(self._part(level), self._level(level - 1), self.edges, self._fan_in)
+        groups = self._plan(self._part(level), self._level(level - 1))
         merges = [merge for group in groups for merge in group]
-        records = iter(self.job.tasks.map(self.merge, merges, self.step(merges)))
+        records = iter(self.job.tasks.map(partial(_merge_all, self.merge), merges, self.step(merges)))
         return [[piece for _ in group for piece in pieces_of(next(records))] for group in groups]
 
+    def _plan(self, part: str, below: Sequence[Series]) -> list[list[Merge]]:
+        """The tasks that make each series of the next level. The client could not plan millions of merges."""
+        count, plan = -(-len(below) // self._fan_in), []
+        for number in range(count):
+            group = below[number * len(below) // count : (number + 1) * len(below) // count]
+            edges, key = self.edges(group, 1 / count), f"{part}/merge-{number:06}"
+            each = -(-(len(edges) - 1) // max(1, self.job.settings.limits.most_tasks // count))
+            spans = (edges[first : first + each + 1] for first in range(0, len(edges) - 1, each))
+            plan.append([Merge.of(key, span[0], span[-1], group, span[1:-1]) for span in spans])
+        return plan
 
-def plan_level(
-    part: str, below: Sequence[Series], edges: Callable[[Sequence[Series], float], list[int]], fan_in: int
-) -> list[list[Merge]]:
-    """The tasks that make each series of the next level."""
-    count = -(-len(below) // fan_in)
-    groups = [
-        below[number * len(below) // count : (number + 1) * len(below) // count] for number in range(count)
-    ]
-    return [
-        [
-            Merge.of(f"{part}/merge-{number:06}-{start}-{stop}", start, stop, group)
-            for start, stop in pairwise(edges(group, 1 / count))
-        ]
-        for number, group in enumerate(groups)
-    ]
+
+def _merge_all(merge: Callable[[Merge], Record], task: Merge) -> Record:
+    return {"pieces": [piece for each in task.split() for piece in merge(each)["pieces"]]}

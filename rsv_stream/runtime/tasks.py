@@ -141,17 +141,21 @@ class Tasks(ABC):
             return self._compute(step, count, graph, report)
 
 
-def _call(calls: list[_Hosted], *partitions: Any) -> list[Any]:
-    return [call(*partitions) for call in calls]
+def _each(function: Callable[..., Any], items: Sequence[Any], *partitions: Any) -> list[Any]:
+    return [function(item, *partitions) for item in items]
+
+
+def _call(calls: list[_Hosted], *partitions: Any) -> Any:
+    return calls[0](*partitions)
 
 
 def mapped(
     function: Callable[..., Any], items: Sequence[Any], step: Step, host: Host, batch: int, *bags: Any
 ) -> Any:
-    """The bag of the function's result for each item, with `batch` calls in each partition."""
-    sizes = step.sizes or [0] * len(items)
-    calls = [_Hosted(partial(function, item), host, size) for item, size in zip(items, sizes, strict=True)]
-    return dask.bag.from_sequence(calls, partition_size=batch).map_partitions(_call, *bags)
+    """The bag of the function's result for each item, with `batch` items in each partition."""
+    sizes, spans = step.sizes or (), (slice(at, at + batch) for at in range(0, len(items), batch))
+    calls = [_Hosted(partial(_each, function, items[span]), host, sum(sizes[span])) for span in spans]
+    return dask.bag.from_sequence(calls, partition_size=1).map_partitions(_call, *bags)
 
 
 def folded(bag: Any, combine: Callable[[Any, Any], Any], host: Host) -> Any:

@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from rsv_stream.limits import Limits
 from rsv_stream.method.contexts import Contexts
 from rsv_stream.method.weighting import Transform, column_sums, without_zeros
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.memory import Cost
 from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Step, advance
+from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array, Rows
 from rsv_stream.stages.count import Counts, block_step
 from rsv_stream.stages.tune import Values, tuned_transform
@@ -24,6 +24,7 @@ from rsv_stream.store.run import Record, Run
 
 _FEWEST_TASKS, _ENOUGH_TASKS = 8, 128
 _ENTRIES_A_CONTEXT = 75  # with fewer, sending a task's sum to another worker costs a good part of making it
+_WORDS_A_DIMENSION = 10  # in a sample, at least
 _BLOCKS_A_TASK = 8  # on average, at most
 _SECONDS_PER_ENTRY, _BYTES_PER_ENTRY = 20e-9, 7
 LOWER = "--dim, --contexts or --max-words"  # for less memory in a pass
@@ -55,21 +56,26 @@ class Passes:
     matrix: Matrix
     entries: list[int]
     contexts: int
+    words: int
     every: int = 1  # a pass takes one in so many blocks
 
     @classmethod
     def of(cls, parts: Parts) -> Self:
         matrix = Matrix(parts.job.run, parts.name("matrix"))
-        return cls(matrix, parts.record("counts")["entries"], parts.record("selection")["contexts"])
+        return cls(
+            matrix,
+            parts.record("counts")["entries"],
+            parts.record("selection")["contexts"],
+            parts.record("vocabulary")["words"],
+        )
 
     @cached_property
     def groups(self) -> list[range]:
         return [self.blocks[each.start : each.stop] for each in block_groups(self.taken, self.contexts)]
 
-    def sample(self, limits: Limits, least: int = 0) -> Self:
+    def sample(self, settings: Settings, least: int = 0) -> Self:
         """Evenly spread blocks that are enough for a rough fit, and that have `least` entries or more."""
-        least = max(least, limits.start_blocks * limits.block_entries)
-        return replace(self, every=max(1, sum(self.entries) // least))
+        return replace(self, every=sampling_step(settings, sum(self.entries), self.words, least))
 
     @property
     def blocks(self) -> range:
@@ -82,6 +88,12 @@ class Passes:
     def step(self, label: str, needs: int, result: int = 0) -> Step:
         sizes = [sum(self.entries[number] for number in group) for group in self.groups]
         return Step(label, needs, sizes, "values", result, lower=LOWER)
+
+
+def sampling_step(settings: Settings, entries: float, words: int, least: int = 0) -> int:
+    """One in how many blocks a rough fit takes. In a huge matrix a block has few words, and it needs many."""
+    least = max(least, settings.limits.start_blocks * settings.limits.block_entries)
+    return max(1, min(int(entries // least), words // (_WORDS_A_DIMENSION * settings.dim)))
 
 
 def most_groups(entries: Sequence[int], contexts: int) -> int:

@@ -87,6 +87,8 @@ def read_bundles(job: Job, wanted: Sequence[Bundle]) -> list[StoredText]:
         job.say(f"read: reused {reused:,} of {len(records):,} shards")
     for hint in _notes(records).hints:
         warn(hint)
+    finish = partial(job.run.write, record={})  # by the workers, since there may be one for each file
+    job.tasks.map(finish, [bundle.part for bundle in wanted], step.alone())
     return [_text(job, bundle, own) for bundle, own in zip(wanted, results, strict=True)]
 
 
@@ -121,7 +123,6 @@ def _text(job: Job, bundle: Bundle, records: Sequence[Record]) -> StoredText:
     segments = [StoredSegment(**segment) for record in records for segment in record["segments"]]
     if segments:
         segments[-1] = dataclasses.replace(segments[-1], continues=False)  # a damaged file may be cut off
-    job.run.write(bundle.part, {})
     notes, settings = _notes(records), job.settings.group("input")
     return StoredText(
         bundle.part, settings, sources, segments, notes.skipped, notes.problems, notes.languages

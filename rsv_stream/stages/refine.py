@@ -24,7 +24,7 @@ from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run, part_name
 
 _LABEL = "refining the vectors"
-_SECONDS_PER_PRODUCT = 0.55e-9  # in one sweep
+_SECONDS_PER_PRODUCT = 0.5e-9  # in one sweep
 _CELLS_A_PARAMETER = 20  # of the contexts, from which on the first sweep takes a sample of the words
 
 
@@ -193,7 +193,7 @@ class LastStep:
 def _refine(job: Job, part: str, parts: Parts) -> Record:
     settings, passes = job.settings, Passes.of(parts)
     enough = _CELLS_A_PARAMETER * passes.contexts * settings.dim
-    first = passes.sample(settings.limits, enough) if settings.refine > 1 else passes
+    first = passes.sample(settings, enough) if settings.refine > 1 else passes
     sweeps = Sweeps(passes.matrix, part_name("partial", part, first.every), pmi_scale(parts), first.blocks)
     edges = parts.record("counts")["edges"]
     needs = _needs(settings, max(passes.entries), max(map(operator.sub, edges[1:], edges)), passes.contexts)

@@ -26,7 +26,7 @@ from rsv_stream.runtime.stage import Job, Keep, Parts, Stage
 from rsv_stream.runtime.tasks import Planned, Step
 from rsv_stream.settings import Settings
 from rsv_stream.sparse import Array
-from rsv_stream.stages.matrix import LOWER, Matrix, Passes, most_groups
+from rsv_stream.stages.matrix import LOWER, Matrix, Passes, most_groups, sampling_step
 from rsv_stream.store.parts import block_key
 from rsv_stream.store.run import Record, Run
 
@@ -234,13 +234,13 @@ class RangeFinder:
 
 
 _LABEL = "finding dimensions"
-_SECONDS_PER_PRODUCT, _SECONDS_PER_DENSE_PRODUCT = 1.6e-9, 1e-9
+_SECONDS_PER_PRODUCT, _SECONDS_PER_DENSE_PRODUCT = 0.8e-9, 1e-9
 
 
 def _svd(job: Job, part: str, parts: Parts) -> Record:
     passes = Passes.of(parts)
     if job.settings.refine and job.settings.reduction == "hpca":  # a start needs only a sample of the words
-        passes = passes.sample(job.settings.limits)
+        passes = passes.sample(job.settings)
     finder = RangeFinder(passes.matrix, part, job.settings, passes.contexts)
     step = passes.step(
         "projecting words", memory.reducing(max(passes.entries), job.settings, passes.contexts)
@@ -284,6 +284,8 @@ def _steps(settings: Settings, sizes: Sizes) -> list[Planned]:
 def _cost(settings: Settings, sizes: Sizes) -> Cost:
     width = reduction.sketch_width(settings.dim, sizes.selected, settings.refine > 0)
     seconds = _SECONDS_PER_PRODUCT * width * sizes.nonzeros
+    if settings.refine:  # two passes over a sample, in place of about five over all
+        seconds *= 0.4 / sampling_step(settings, sizes.nonzeros, sizes.words)
     seconds += _SECONDS_PER_DENSE_PRODUCT * (sizes.selected + sizes.words) * width**2
     return Cost(seconds, 6 * memory.basis(settings, sizes.selected) + 4 * settings.dim * sizes.words)
 
