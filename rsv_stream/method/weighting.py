@@ -16,7 +16,7 @@ _UNSELECTED, _SUMMED = -1, -2  # in place of a context's column
 class Weighting:
     name: str
     selected: Array  # context ids, rising; the next two arrays go with them
-    totals: Array  # in whole units
+    totals: Array  # sums of counts, in the unit of the counts and of `word_totals`
     words_seen: Array
     contexts: Contexts
     smoothing: float = 1.0
@@ -85,6 +85,7 @@ def _positive_log(values: Array) -> None:
 
 
 # Each turns `rows.data` from counts into values, in place. `settings/method.py` lists those that users name.
+# A task has room for one temporary array of float64 beside them.
 WEIGHTINGS: dict[str, Callable[[Weighting, Rows, Array], None]] = {
     "raw": _raw,
     "pwc": _pwc,
@@ -95,6 +96,8 @@ WEIGHTINGS: dict[str, Callable[[Weighting, Rows, Array], None]] = {
     "tf-icf": _tf_icf,
     "ratio": _ratio,
 }
+# Those whose values do not shrink for a word with few occurrences, so that `embed` need not scale them up.
+SHARES_OF_WORD = ("pcw",)
 
 
 def scale(rows: Rows, by_context: Array, by_word: Array | None = None) -> None:

@@ -14,7 +14,7 @@ from rsv_stream.method.contexts import SYNTACTIC_KINDS, Contexts
 from rsv_stream.method.finishing import around, finished, with_contexts
 from rsv_stream.method.strings import Index, Strings
 from rsv_stream.method.thinning import Spacing, kept_shares, thin
-from rsv_stream.method.weighting import Transform
+from rsv_stream.method.weighting import SHARES_OF_WORD, Transform
 from rsv_stream.model.phrases import join_phrases
 from rsv_stream.model.stored import StoredModel
 from rsv_stream.model.vectors import Floats
@@ -178,7 +178,7 @@ def _stretch(model: StoredModel, row: int | None, seen: int) -> float:
     A few contexts barely move a vector from where all rare words lie, so its neighbours would be those,
     whatever it means. A known word is never taken for more frequent than it was.
     """
-    if model.settings["weighting"] == "pcw":  # its values are shares already, however few the counts
+    if model.settings["weighting"] in SHARES_OF_WORD:
         return 1
     enough = max(_ENOUGH, int(model.frequencies[model.contexts.words - 1]))
     return max(1, (enough if row is None else min(enough, int(model.frequencies[row]))) / seen)
