@@ -105,12 +105,28 @@ def _files(corpus: Sequence[Any], settings: Settings, run: str | os.PathLike[str
         passed_over = [name for name in passed_over if not f"{name}/".startswith(place + "/")]
         if not sources:
             raise RsvError(f"{place} is the run, not a corpus: leave the corpus out to use the text it holds")
+    if lists := _own_lists(sources, settings):
+        lists -= {str(Path(each).absolute()) for each in corpus}  # what is named as text is read
+        sources, passed_over = (
+            [each for each in sources if each.name not in lists],
+            [*passed_over, *sorted(lists)],
+        )
     if passed_over and not settings.quiet:
         inform(f"skipped as hidden or companion files: {listing(passed_over)}")
     sources = without_tables(sources, settings)
     if all(source.size == 0 for source in sources):
         raise no_text([source.name for source in sources])
     return sources
+
+
+def _own_lists(sources: Sequence[Source], settings: Settings) -> set[str]:
+    """The sources that a setting names, such as the list of `--vocabulary` in the corpus's folder."""
+    named = (settings.vocabulary, settings.phrases, settings.start_from, settings.files_from)
+    paths = {local_path(name).resolve() for name in named if isinstance(name, str)}
+    endings = tuple(path.name for path in paths)
+    return {
+        each.name for each in sources if each.name.endswith(endings) and Path(each.name).resolve() in paths
+    }
 
 
 def no_text(names: Sequence[str]) -> RsvError:

@@ -63,7 +63,7 @@ def rows_for(settings: Settings, files: Sequence[str]) -> Rows:
     if not settings.metadata or settings.metadata == NONE:
         return {}
     rows = rows_of_files(settings.metadata, files)
-    warn_of_files_without_row(rows, files)
+    warn_of_files_without_row(rows, files, settings.metadata)
     return rows
 
 
@@ -86,9 +86,11 @@ def row_of(rows: Rows, file: str) -> dict[str, str] | None:
     return rows.get(source_among(rows, file))
 
 
-def warn_of_files_without_row(rows: Rows, files: Iterable[str]) -> None:
+def warn_of_files_without_row(rows: Rows, files: Iterable[str], table: str | None) -> None:
+    """Without a `table`, the rows are those that a run holds."""
     if lacking := [file for file in files if row_of(rows, file) is None]:
-        warn(f"files without a row in the table of --metadata, so without its fields: {listing(lacking)}")
+        where = "the table of --metadata" if table else "the run (give --metadata again to add theirs)"
+        warn(f"files without a row in {where}, so without its fields: {listing(lacking)}")
 
 
 def file_of(source: str, fields: Mapping[str, Any]) -> str:

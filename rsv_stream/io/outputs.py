@@ -1,8 +1,8 @@
 """The one writer of every output. A file appears whole or not at all, and replaces nothing of the user's.
 
-Each local file that we write gets an extended attribute with its size and time. While that still fits, the
-file is our own unedited output, and may be replaced unless it is an input. Anything else needs `overwrite`,
-and so does every existing file where there are no such attributes: at a URL, or outside Linux.
+Each local file that we write is marked with its size and time: in an extended attribute, or where there are
+none in the user's cache folder. While the mark still fits, the file is our own unedited output, and may be
+replaced unless it is an input. Anything else needs `overwrite`, and so does every existing file at a URL.
 """
 
 import errno
@@ -32,9 +32,14 @@ _RUN_RECORD, _RUN_FORMAT = "zarr.json", b'"format": "rsv-stream"'
 def is_own_output(path: Location) -> bool:
     """Whether we wrote this local file, and nobody has changed it since."""
     try:
-        return sys.platform == "linux" and os.getxattr(path, _MARK) == _stamp(path)
-    except OSError:
-        return False
+        if sys.platform == "linux":
+            return os.getxattr(path, _MARK) == _stamp(path)
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            return False
+    with suppress(OSError):
+        return _mark_in_cache(path).exists()
+    return False
 
 
 def check_output(target: Location, *, inputs: Iterable[Location] = (), overwrite: bool = False) -> None:
@@ -201,6 +206,17 @@ def _seal(draft: Path) -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             os.setxattr(draft, _MARK, _stamp(draft))
+            return
+    with suppress(OSError):
+        mark = _mark_in_cache(draft)
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+
+
+def _mark_in_cache(path: Location) -> Path:
+    """An empty file whose name says which file is ours. Renaming a draft changes none of these numbers."""
+    status, cache = Path(path).stat(), remote.local_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return cache / "rsv-stream" / "outputs" / f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
 
 
 @contextmanager

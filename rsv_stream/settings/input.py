@@ -128,7 +128,7 @@ class InputSettings:
         for name, is_given in given.items():
             if is_given and name not in heeded:
                 yield f"{flag(name)} does not apply to {what}, and changed nothing there"
-        if self.fields and "fields" not in heeded:
+        if self.fields and "fields" not in heeded and not self.metadata:
             there = ("file", *own_fields)
             if absent := [name for name in self.fields if name not in there]:
                 have = ", ".join(there)

@@ -266,7 +266,7 @@ def with_metadata(
     if table:
         given = {source.name for source in job.sources if adding}
         rows = (rows if adding else {}) | rows_of_files(table, files, given)
-    warn_of_files_without_row(rows, files)
+    warn_of_files_without_row(rows, files, table)
     for text, own in zip(texts, listed, strict=True):
         text.metadata.update({file: row for file in own if (row := row_of(rows, file)) is not None})
     return dataclasses.replace(corpus, texts=texts)

@@ -123,7 +123,10 @@ def test_a_longer_name_settles_a_shorter_one(encode, speeches, tmp_path):
 @pytest.mark.parametrize("zipped", [False, True])
 def test_the_table_is_never_text(rsv, speeches, table, zipped):
     corpus = shutil.make_archive(speeches, "zip", speeches) if zipped else speeches
-    unasked, asked = rsv("tokenize", corpus), rsv("tokenize", corpus, "--metadata", table)
+    unasked, asked = (
+        rsv("tokenize", corpus),
+        rsv("tokenize", corpus, "--metadata", table, "--fields", "party"),
+    )
     assert unasked.out == asked.out and "adams bill" in asked.out and "whig" not in asked.out
     assert "--metadata" in unasked.err and not asked.err
 
@@ -187,6 +190,8 @@ def test_the_run_keeps_its_rows_and_update_adds_more(rsv, speeches, table, tmp_p
     table.unlink()
     assert rsv("train", speeches.rename(tmp_path / "moved"), "-o", run, *QUICK).status == 0
     (new := tmp_path / "1990-adams.txt").write_text(speech("1994-evans"))
+    unaided = rsv("update", shutil.copytree(run, tmp_path / "copy"), new)
+    assert "give --metadata again" in unaided.err
     result = rsv("update", run, new, "--metadata", write_table(tmp_path / "new.csv", [(new.name, "Tory")]))
     assert result.status == 0 and "warning" not in result.err
     assert speakers(rsv, run, "Tory") == ["brown", "dénis", "evans"]

@@ -1,3 +1,4 @@
+import errno
 import os
 import pickle
 import shutil
@@ -89,6 +90,27 @@ def test_exports_in_the_corpus_folder_are_no_text(tmp_path, rsv):
         result = rsv("tokenize", corpus)
         assert (result.status, result.out) == (0, clean), corpus
     assert "v.txt" in rsv("tokenize", tmp_path / "copy").err
+
+
+def test_the_jobs_own_list_is_no_text(tmp_path):
+    (folder := tmp_path / "texts").mkdir()
+    written(folder, "the mill river pond the pond river the river\n", "a.txt")
+    words = written(folder, "mill\nriver\npond\nthe\n", "words.txt")
+    model = rsv_stream.train(folder, tmp_path / "run", vocabulary=words, preset="paper", dim=2, theta=0.5)
+    assert model.frequencies[model.index("mill")] == 1
+
+
+def test_our_output_is_known_without_extended_attributes(tmp_path, rsv, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    for name in ("getxattr", "setxattr"):
+        monkeypatch.setattr(os, name, unsupported, raising=False)
+    export = ("export", written(tmp_path, "2 2\nking 1 0\nqueen 0 1\n"), target := tmp_path / "out.txt")
+    assert rsv(*export).status == rsv(*export).status == 0
+    target.write_text("edited")
+    assert "--overwrite" in rsv(*export).err
 
 
 def test_a_companion_that_is_named_is_read(tmp_path):
