@@ -33,20 +33,19 @@ WORDS = 20_000
 
 _CELLS = 400  # along each axis of the scatter plot; points that share a cell are drawn once
 
-_NEIGHBOURS = 10
+_NEIGHBOURS = 10  # of each word
 _MAP_DIMENSIONS = 48
 _ROWS_AT_ONCE = 128
 
 Finding = tuple[str, str]  # a figure, and what it is of
 
-_WELL_ATTESTED = 100
-_NEAREST = 10
+_WELL_ATTESTED = 100  # occurrences
 _LEAST_PAIRS = 25  # with fewer, the corpus is small or not English
 
 MAP_WORDS = 400
 _WIDTH, _HEIGHT, _MARGIN = 1000, 680, 50
 _LINE, _LETTER = 12, 6.6  # the room that a label takes
-_LONGEST = 24
+_LONGEST = 24  # characters of a label
 
 _NO_TEST_SETS = (
     "<p>For scores on test sets, give <code>rsv report</code> their files with <code>--similarity</code> and "
@@ -191,11 +190,11 @@ def of_related_words(facts: Facts) -> Iterator[Finding]:
     listed = asset("related_words.txt").split()
     pairs = [pair for pair in (each.split("/") for each in listed) if all(word in vectors for word in pair)]
     if len(pairs) >= _LEAST_PAIRS:
-        found = sum(other in dict(vectors.most_similar(word, topn=_NEAREST)) for word, other in pairs)
+        found = sum(other in dict(vectors.most_similar(word, topn=_NEIGHBOURS)) for word, other in pairs)
         yield (
             f"{found} of {len(pairs)}",
             f"English words have a close partner, such as {pairs[0][1]} for {pairs[0][0]}, among their "
-            f"{_NEAREST} nearest neighbours. This is a quick check on a short, model-labelled list.",
+            f"{_NEIGHBOURS} nearest neighbours. This is a quick check on a short, model-labelled list.",
         )
 
 

@@ -29,6 +29,7 @@ _SYMBOL_DIM = 24  # of a tag's and of a label's embedding
 
 UNKNOWN, ROOT = 0, 1  # among both words and tags
 
+# Adam's 1 − β₁, 1 − β₂ and ε.
 _MEAN_RATE, _SQUARE_RATE, _EPSILON = np.float32(0.1), np.float32(0.01), np.float32(1e-8)
 
 # Chosen on the development set of UD English EWT.

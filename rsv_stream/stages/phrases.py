@@ -51,19 +51,18 @@ from rsv_stream.store.parts import pack, unpack
 from rsv_stream.store.phrases import PhraseList
 from rsv_stream.store.run import Record, Run, part_name
 
-# The user's own list of phrases: `--phrases FILE`.
-
-_MOST_TOKENS = 30
-
+_MOST_TOKENS = 30  # of a listed phrase
 _LEAST_COUNT = 5  # rarer pairs get the highest scores by chance
 _SCORING = "scoring phrases"
 _FOUND = ("keys", "counts", "scores")
 
 _SECONDS_PER_TOKEN, _SCRATCH_PER_TOKEN = 60e-9, 3
-
 _BYTES_PER_PHRASE = 500
 
 Edge = tuple[list[int], list[int]]  # see `_edge`
+
+
+# The user's own list of phrases: `--phrases FILE`.
 
 
 def read_phrase_file(settings: Settings) -> list[str]:

@@ -25,8 +25,9 @@ _ISO_DATE = re.compile(
 )
 _DAY_AND_MONTH = re.compile(r"(?<![0-9:])([0-9]{1,2})[-./ ]+([0-9]{1,2})[-./, ]+[0-9]{4}")
 _TIME = re.compile(r"([0-9]{1,2})(:[0-9]{2}[:.0-9]*)(?: ?([AaPp])\.?[Mm]\b\.?)?")
-# Months that would pass for decimals.
-_DOTTED = {
+# Dates that would pass for numbers.
+_NUMERIC_DATES = {
+    "digits": re.compile(r"(1[5-9]|20)[0-9]{2}[01][0-9][0-3][0-9]|1[0-9]{9}"),  # 20190315, or Unix time
     "month.year": re.compile(r"(0?[1-9]|1[0-2])\.(1[5-9]|20)[0-9]{2}"),
     "year.m": re.compile(r"(1[5-9]|20)[0-9]{2}\.[1-9]"),
     "year.mm": re.compile(r"(1[5-9]|20)[0-9]{2}\.1[0-2]"),
@@ -126,9 +127,9 @@ class Column:
         kinds: dict[str, Value] = {}
         for value in (distinct := dict.fromkeys(values)):
             kinds.setdefault(kind := _kind(value), value)
-            if kind in ("number", "year") and "no month" not in kinds:
-                dotted = (name for name, pattern in _DOTTED.items() if pattern.fullmatch(str(value)))
-                kinds.setdefault(next(dotted, "no month"), value)
+            if kind in ("number", "year") and "no date" not in kinds:
+                layouts = (name for name, pattern in _NUMERIC_DATES.items() if pattern.fullmatch(str(value)))
+                kinds.setdefault(next(layouts, "no date"), value)
             if isinstance(value, str) and isinstance(twin := number_of(value), float) and twin in distinct:
                 kinds.setdefault("code", value)
         return cls(name, kinds)
@@ -158,7 +159,7 @@ class Column:
         if self.has_dates and "number" in self.kinds:
             return f"it has dates, and also numbers such as {self.kinds['number']}"
         month = self.kinds.get("month.year") or ("year.m" in self.kinds and self.kinds.get("year.mm"))
-        if month and "no month" not in self.kinds:
+        if month and "no date" not in self.kinds:
             return f"{month} may be a month, and months are not in the order of such decimals"
         return self.unclear_dates
 
@@ -183,6 +184,9 @@ class Column:
         """The place of a value that the user compares this field with."""
         if self.has_dates and _kind(typed) == "swappable" and (self + Column.of("", [typed])).unclear_dates:
             raise RsvError(f"day and month could be swapped in the date {typed}: write it like 2019-03-15")
+        if "digits" in self.kinds and "no date" not in self.kinds and _kind(typed) == "year":
+            example = self.kinds["digits"]
+            raise RsvError(f"{self.name} has numbers such as {example}: write the year {typed} in that form")
         if (place := self.place(typed)) is None:
             kind = "date, such as 2019-03-15, 2019-03 or 2019" if self.has_dates else "number"
             raise RsvError(f"{self.name} can be compared only with a {kind}, and not with {typed!r}")

@@ -19,7 +19,7 @@ from rsv_stream.errors import RsvError
 from rsv_stream.io import remote
 from rsv_stream.limits import Limits
 
-_REMOVERS, _SYNCERS = 4, 8
+_REMOVERS, _SYNCERS = 4, 8  # threads
 _BINARY = getattr(os, "O_BINARY", 0)
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY
 

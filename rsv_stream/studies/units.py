@@ -102,6 +102,11 @@ def _without_common_folder(paths: list[str]) -> list[str]:
     return next((names for names in choices if len(set(names)) == len(paths)), paths)
 
 
+def _cuts_through(cut: str, date: str) -> bool:
+    """Whether the date may lie on either side, as 2019 does of 2019-06-01."""
+    return cut.startswith(date) and bool(at_precision(date, cut) < cut)
+
+
 class _Sorter:
     """Gives each group a code when it is first seen, and keeps the lowest and highest value in it."""
 
@@ -119,6 +124,8 @@ class _Sorter:
         key = value
         if self.cuts and value is not None:  # a cut is the first value of a period
             value = self.column.place(value)
+            if isinstance(value, str) and any(_cuts_through(str(cut), value) for cut in self.cuts):
+                return -1
             key = None if value is None else sum(at_precision(value, cut) >= cut for cut in self.cuts)
         if key is None or value is None:
             return -1

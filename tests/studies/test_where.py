@@ -27,6 +27,7 @@ COLUMNS = {
     "short": ["12/02/18", "03/15/19", "06/01/19", "01/04/20"],
     "decade": ["1990s", "1980s", "2000s", "1990s"],
     "span": ["1850-1860", "1861", "1862", "1863"],
+    "digits": [20181202, 20190315, 20190601, 20200104],
     "dotted": ["11.2018", "03.2019", "12.2019", "01.2020"],
     "decimal": ["2018.11", "2019.3", "2019.12", "2020.1"],
     "amount": ["1,200", "900", "15", "7"],
@@ -167,3 +168,11 @@ def test_info_gives_dates_in_the_order_of_time(run, trained, rsv):
     assert (
         json.loads(rsv("info", many, "--json").out)["fields"]["date"]["range"] == f"{dates[0]} to 30.10.2019"
     )
+
+
+def test_a_year_is_not_compared_with_what_it_cannot_be_ordered_against(run, capfd):
+    with pytest.raises(RsvError, match="write the year 2019 in that form"):
+        picked(run, "digits>=2019")
+    assert picked(run, "digits>=20190101") == [1, 2, 3]
+    assert list(Study(run, by="iso", cuts=["2019", "2020-06-01"]).groups.values()) == [1, 2]
+    assert "1 of 4 documents have no usable iso" in capfd.readouterr().err
