@@ -1,7 +1,6 @@
 """What a run holds of one model. `Model` is its public face; the package's own modules read it here."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -114,7 +113,7 @@ class StoredModel:
         """The record without local paths. They may be in --where, and anywhere up to version 0.3.0."""
         settings = with_file_names(self.record["settings"])
         if where := settings.get("where"):
-            settings["where"] = [Where.parse(c).for_sharing() if re.search(r"[/\]", c) else c for c in where]
+            settings["where"] = [Where.parse(c).for_sharing() if "/" in c or "\\" in c else c for c in where]
         problems = [each for each in self.record.get("problems", []) if without_folders(each) == each]
         return self.record | {"settings": settings, "problems": problems}
 
