@@ -22,7 +22,7 @@ def folder(tmp_path_factory):
 
 def test_a_sentence_names_its_archive_once(folder, rsv):
     printed = rsv("examples", folder / "run", "bank", "--top", 1, "--where", "file=07.txt").out
-    assert printed.splitlines()[1].strip() == f"{folder / 'texts.zip'}, file texts/07.txt"
+    assert printed.splitlines()[1].strip() == "texts.zip, file texts/07.txt"
 
 
 def test_many_groups_are_counted_and_not_all_named(folder, rsv):
