@@ -29,7 +29,7 @@ _COMPANION = re.compile(
     r"""(0?0?readme([-_.].*)?
       | (licen[cs]e|copying|copyright|notice|changelog|citation)([-_.](txt|md|rst|html?|cff|mit|apache))*
       | (.*[-_.])?((md5|sha\d+)sums?|checksums?)(\.txt|\.json)?
-      | .*\.(dtd|md5|sha\d+|crc|asc|sig)
+      | .*\.(dtd|md5|sha\d+|crc|asc|sig|toml)
       | .*-multistream-index\d*\.txt.*
       | (wet|warc|wat)\.paths
       | _success | _metadata | _common_metadata | dataset_infos?\.json | dataset_dict\.json | dumpstatus\.json

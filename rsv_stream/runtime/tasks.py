@@ -155,7 +155,10 @@ def mapped(
     """The bag of the function's result for each item, with `batch` items in each partition."""
     sizes, spans = step.sizes or (), (slice(at, at + batch) for at in range(0, len(items), batch))
     calls = [_Hosted(partial(_each, function, items[span]), host, sum(sizes[span])) for span in spans]
-    return dask.bag.from_sequence(calls, partition_size=1).map_partitions(_call, *bags)
+    if bags:
+        return dask.bag.from_sequence(calls, partition_size=1).map_partitions(_call, *bags)
+    name = f"rsv-{uuid.uuid4().hex}"  # `from_sequence` would give the scheduler twice the tasks
+    return dask.bag.Bag({(name, number): (call,) for number, call in enumerate(calls)}, name, len(calls))
 
 
 def folded(bag: Any, combine: Callable[[Any, Any], Any], host: Host) -> Any:
