@@ -111,6 +111,7 @@ def test_a_recipe_and_the_comparison_of_contexts_take_a_view(folder, run, tmp_pa
 @pytest.mark.slow
 def test_worker_processes_give_the_same_bits(folder, tmp_path):
     options = ["--scheduler", "processes", "--workers", "2", "--shard-size", "5000", "--quiet"]
+    options += ["--preset", "paper"]
     subprocess.run([*RSV, "train", folder / "text", "-o", tmp_path / "run", *FLAGS, *options], check=True)
     assert_whole(rsv_stream.load(tmp_path / "run"), tmp_path / "run", folder)
 
