@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import rsv_stream
 from rsv_stream.cli.options import add_json, add_top, flag_options, split_commas, whole_number
 from rsv_stream.cli.terminal import BAR, is_terminal, print_table, shown, tell
-from rsv_stream.messages import without_folders
 from rsv_stream.settings import FIELDS
 from rsv_stream.studies.results import Example, Results, Usage, WordChange, figure, interval
 
@@ -86,7 +85,7 @@ def print_estimates(results: Results[Any], args: argparse.Namespace, labels: lis
 
 
 def print_example(example: Example, indent: int = 0) -> None:
-    about = [without_folders(example.source), *example.labels()]
+    about = [example.source, *example.labels()]
     print(" " * indent + shown(example.sentence))
     print(" " * (indent + 4) + shown(", ".join(about)))
 

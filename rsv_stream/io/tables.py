@@ -177,7 +177,7 @@ def entries(table: Table) -> list[str]:
         return []
     width = Counter(map(len, reversed(rows[:SAMPLE_ROWS]))).most_common(1)[0][0]
     sample = [cells for cells in rows[:SAMPLE_ROWS] if len(cells) == width]
-    numeric = [column for column in range(width) if holds_numbers(sample[1:], column)]
+    numeric = [column for column in range(width) if holds_numbers(sample[1:] or sample, column)]
     column = next((column for column in range(width) if column not in numeric), 0)
     # A header names the column of words, or has words where the rows below have numbers.
     above = list(

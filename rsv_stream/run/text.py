@@ -20,7 +20,7 @@ from rsv_stream.corpus.batches import BOUNDARY
 from rsv_stream.corpus.inputs import Inputs, gather, names_corpus, no_text
 from rsv_stream.errors import RsvError
 from rsv_stream.io.sources import Source, under_former_names
-from rsv_stream.messages import listing, warn
+from rsv_stream.messages import last_part, listing, warn
 from rsv_stream.method.hashing import Digest, digest, joined
 from rsv_stream.method.strings import Strings
 from rsv_stream.run import state
@@ -32,7 +32,7 @@ from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.settings import Settings, flag, names_in
 from rsv_stream.sparse import Array
 from rsv_stream.stages.count import refuse_unparsed
-from rsv_stream.stages.read import bundle, read_bundles, read_inputs, with_metadata
+from rsv_stream.stages.read import bundle, files_in, read_bundles, read_inputs, with_metadata
 from rsv_stream.stages.segments import is_joined, join_texts, with_small_joined
 from rsv_stream.store.corpus import StoredCorpus, StoredSegment, StoredSource, StoredText, read_documents
 from rsv_stream.store.run import Run
@@ -126,6 +126,7 @@ def _replacing_text(job: Job, inputs: Inputs) -> StoredCorpus:
     changed = not {source.name for source in corpus.sources}.isdisjoint(dropped)
     state.refuse_to_drop(job, dropped, _CHANGED if changed else _TO_KEEP)
     _warn_of_odd_sources(corpus, job.settings.dedupe)
+    _warn_of_unpacked(job, corpus)
     corpus.write(job.run)
     if not (dropped or state.is_slimmed(job.run)):  # replaced text stays until there is a new model
         state.publish_text(job, corpus)
@@ -159,6 +160,17 @@ def _warn_of_odd_sources(corpus: StoredCorpus, dedupe: bool) -> None:
     if repeated and not dedupe:
         warn(f"some files hold the same text, and each copy counts: {listing(repeated)}")
     _warn_of_empty(corpus.sources)
+
+
+def _warn_of_unpacked(job: Job, corpus: StoredCorpus) -> None:
+    """A download is often left beside its unpacked files. The first files of each archive tell."""
+    loose = {last_part(source.name) for source in corpus.sources if not _ARCHIVE.search(source.name)}
+    for text in corpus.texts if loose and not job.settings.dedupe else ():
+        if archives := [source.name for source in text.sources if _ARCHIVE.search(source.name)]:
+            files = files_in(job.run, replace(text, segments=text.segments[:1]))
+            members = (file for file in files if file.startswith(tuple(f"{name}/" for name in archives)))
+            if twice := [member for member in members if last_part(member) in loose]:
+                warn(f"an archive seems to lie beside its unpacked files, and both count: {listing(twice)}")
 
 
 def _warn_of_empty(sources: Sequence[StoredSource]) -> None:
@@ -208,6 +220,7 @@ def grown_text(job: Job, held: StoredCorpus, inputs: Inputs | None) -> StoredCor
         refuse_unparsed(corpus, job.settings)
         additions.warn_of_repeats()
         _warn_of_empty(additions.sources)
+        _warn_of_unpacked(job, corpus)
     else:
         corpus = with_metadata(job, held, held, adding=True) if job.settings.metadata else held
         if corpus.part == held.part:

@@ -261,7 +261,7 @@ def with_metadata(
     if table == NONE or not (table or rows):
         return dataclasses.replace(corpus, texts=texts)
     step = Step("listing the files", memory.reading(job.settings.limits))
-    listed = job.tasks.map(partial(_files_in, job.run), corpus.texts, step)
+    listed = job.tasks.map(partial(files_in, job.run), corpus.texts, step)
     files = [file for own in listed for file in own]
     if table:
         given = {source.name for source in job.sources if adding}
@@ -284,7 +284,7 @@ def _held_rows(corpus: StoredCorpus, held: StoredCorpus) -> Rows:
     return {moved[old] + file[len(old) :]: rows[file] for file, old in owners.items() if old} | rows
 
 
-def _files_in(run: Run, text: StoredText) -> list[str]:
+def files_in(run: Run, text: StoredText) -> list[str]:
     """Its sources, with an archive's members in place of the archive."""
     files: set[str] = set()
     sources = {source.name for source in text.sources}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rsv_stream.messages import without_folders
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.description import ModelText, SegmentDocuments
 from rsv_stream.model.model import Model, stored_model
@@ -137,7 +138,10 @@ def _best(text: ModelText, samples: list[_Sample], top: int) -> list[Example]:
         sentence = readers[sample.key].around(int(sample.places[row]))
         source, document, fields = sample.documents[row]
         own = {name: value for name, value in fields.items() if (name, value) != ("file", source)}
-        found.setdefault(sentence, Example(sentence, float(scores[use]), source, document, own))
+        shown = without_folders(source)  # results are shared
+        if isinstance(member := own.get("file"), str) and member.startswith(f"{source}/"):
+            own["file"] = shown + member.removeprefix(source)
+        found.setdefault(sentence, Example(sentence, float(scores[use]), shown, document, own))
         if len(found) == top:
             break
     return list(found.values())

@@ -21,6 +21,8 @@ from tests.cluster.servers import within_this_process
 from tests.faults.jobs import wait_until
 from tests.synthetic import write_corpus
 
+pytestmark = pytest.mark.slow
+
 _TRAIN_AND_LOOK = """
 import ctypes, gc, json, logging, os, signal, sys, threading, time
 import dask, numpy, psutil, rsv_stream
@@ -62,7 +64,6 @@ def text(tmp_path):
     return write_corpus(tmp_path / "text", count=500, words=100)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="looks at glibc's allocator")
 def test_training_changes_no_setting_of_the_process_and_prints_nothing(text, tmp_path):
     script = [sys.executable, "-c", _TRAIN_AND_LOOK, text, tmp_path / "run"]
@@ -75,7 +76,6 @@ def test_training_changes_no_setting_of_the_process_and_prints_nothing(text, tmp
     assert before["malloc"] not in as_the_command_sets_malloc
 
 
-@pytest.mark.slow
 def test_worker_processes_leave_their_settings_out_of_the_callers_environment(text, tmp_path, monkeypatch):
     for name in ("MALLOC_TRIM_THRESHOLD_", "PYTHONHASHSEED"):
         monkeypatch.delenv(name, raising=False)

@@ -64,6 +64,7 @@ def home(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", RUNNABLE)
+@pytest.mark.slow
 def test_the_docstrings_example_runs(name, home, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(home, tmp_path / "home"))
     example = doctest.DocTestParser().get_doctest(getattr(rsv_stream, name).__doc__, {}, name, None, 0)

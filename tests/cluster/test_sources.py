@@ -19,13 +19,14 @@ from tests.corpus.reading import lines_in, lines_of, shards_of
 from tests.corpus.test_hosts import BODY, LINES
 from tests.faults.jobs import flags
 
+pytestmark = pytest.mark.slow
+
 
 def put(url, body):
     filesystem, path = remote.filesystem(url)
     filesystem.pipe_file(path, body)
 
 
-@pytest.mark.slow
 def test_an_object_takes_one_get_and_no_head(s3, link):
     put(f"{s3}/a.gz", gzip.compress(BODY))
     (shard,), requests = shards_of(f"{s3}/a.gz"), []
@@ -34,7 +35,6 @@ def test_an_object_takes_one_get_and_no_head(s3, link):
     assert [request.split()[0] for request in requests] == [b"GET", b"GET"]
 
 
-@pytest.mark.slow
 def test_an_object_is_split_and_its_versions_are_not_mixed(s3):
     put(f"{s3}/a", BODY)
     shards = shards_of(s3, shard_size=200_000)
@@ -44,7 +44,6 @@ def test_an_object_is_split_and_its_versions_are_not_mixed(s3):
         list(read_shard(shards[1], Settings(), ReadReport()))
 
 
-@pytest.mark.slow
 def test_a_public_bucket_is_read_unsigned(link, monkeypatch):
     with serving({"/public/a": BODY}) as site:
         monkeypatch.setenv("AWS_ENDPOINT_URL", site.url)
@@ -53,7 +52,6 @@ def test_a_public_bucket_is_read_unsigned(link, monkeypatch):
     assert not any("Authorization" in request.headers for request in site.requests)
 
 
-@pytest.mark.slow
 def test_a_key_with_colons_is_read_and_a_run_under_the_prefix_is_not(s3, rsv):
     put(f"{s3}/std::vector.txt", b"text")
     put(f"{s3}/run/zarr.json", b"{}")
@@ -61,7 +59,6 @@ def test_a_key_with_colons_is_read_and_a_run_under_the_prefix_is_not(s3, rsv):
     assert rsv("tokenize", s3).out == rsv("tokenize", f"{s3}/std::vector.txt").out == "text\n"
 
 
-@pytest.mark.slow
 def test_a_workers_wait_is_shown_by_the_job(finished, tmp_path, compose, client, rsv):
     with serving(
         {"/a": finished.corpus.read_bytes()}, intercept=refusing((429, {"Retry-After": "1"}))

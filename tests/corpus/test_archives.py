@@ -242,3 +242,16 @@ def test_vectors_in_an_archive(tmp_path, pack):
     assert list(open_vectors(written(tmp_path, pack(files))).words) == ["king", "queen"]
     with pytest.raises(RsvError, match=r"several files of vectors \(model.txt, other.txt\)"):
         open_vectors(written(tmp_path, pack(files | {"other.txt": b"king 1 0 0\n"})))
+
+
+def test_an_archive_beside_its_unpacked_files_is_named(tmp_path, rsv):
+    texts = {"a.txt": "the cat sat on the mat .\n" * 5, "b.txt": "a dog ran to the cat .\n" * 5}
+    (tmp_path / "co").mkdir()
+    with zipfile.ZipFile(tmp_path / "co" / "all.zip", "w") as archive:
+        for name, text in texts.items():
+            archive.writestr(f"texts/{name}", text)
+    flags = "--preset", "paper", "--dim", 2, "--min-count", 1
+    (tmp_path / "co" / "other.txt").write_text(texts["b.txt"] * 2)
+    assert "unpacked" not in rsv("train", tmp_path / "co", "-o", tmp_path / "one", *flags).err
+    (tmp_path / "co" / "a.txt").write_text(texts["a.txt"])
+    assert "all.zip/texts/a.txt" in rsv("train", tmp_path / "co", "-o", tmp_path / "two", *flags).err

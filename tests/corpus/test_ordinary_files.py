@@ -50,6 +50,7 @@ def sample(request, data):
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.slow
 def test_saved_otherwise_and_cut(tmp_path, sample, saving):
     name, content = sample
     clean = lines_of(written(tmp_path, content, "clean"))

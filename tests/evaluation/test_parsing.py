@@ -13,6 +13,8 @@ from rsv_stream.research.parser import UNKNOWN, Adam, Lexicon, score_parsing
 from rsv_stream.research.tagger import with_predicted_tags
 from tests.evaluation.samples import class_vectors, clauses, noise
 
+pytestmark = pytest.mark.slow
+
 ONLY = np.zeros(1, np.int32)
 
 

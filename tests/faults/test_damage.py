@@ -8,13 +8,15 @@ import pytest
 
 import rsv_stream
 from rsv_stream import RsvError
-from rsv_stream.corpus import records
+from rsv_stream.io.file import CorpusFile
 from rsv_stream.store import folders
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import at_step, contents, files, flags, train
 from tests.growth.runs import interrupt
 from tests.synthetic import sentences, write_corpus
+
+pytestmark = pytest.mark.slow
 
 
 def flip(path):
@@ -134,7 +136,7 @@ def test_text_is_mended_though_it_is_now_cut_otherwise(tmp_path, monkeypatch):
     run, corpus = tmp_path / "run", tmp_path / "text.bz2"
     corpus.write_bytes(bz2.compress(write_corpus(tmp_path / "text", 0, 2000).read_bytes()))
     with monkeypatch.context() as released:  # version 0.2.0 read one stream as one shard
-        released.setattr(records, "ranges", lambda file: [(0, None, file.size)])
+        released.setattr(CorpusFile, "has_bzip2_ranges", False)
         before = train(corpus, run).vectors
     (whole,) = run.glob("text-*/shard-*")
     harm(run, "text-*/shard-*/segment-*/tokens/c.*", "lost")

@@ -14,6 +14,8 @@ from tests.growth.runs import QUICK, assert_same, interrupt, train
 from tests.stored import model_record
 from tests.synthetic import sentences
 
+pytestmark = pytest.mark.slow
+
 
 def update(run, corpus=None, **settings):
     return rsv_stream.update(run, corpus, **QUICK, **settings)
@@ -90,7 +92,6 @@ def write_trees(path, seed, cycle=False):
     return path
 
 
-@pytest.mark.slow
 def test_stored_sentences_without_a_tree_stay_left_out(tmp_path, rsv):
     bad, run, other = write_trees(tmp_path / "bad.conllu", 0, True), tmp_path / "run", tmp_path / "other"
     train(bad, run)

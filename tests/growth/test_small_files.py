@@ -14,6 +14,8 @@ from rsv_stream.store.parts import unpack
 from rsv_stream.store.run import Run
 from tests.conftest import SMALL_TASKS
 
+pytestmark = pytest.mark.slow
+
 WORDS = [a + b for a in "bcdfgh" for b in ("at", "en", "il", "ow", "us")]
 SETTINGS = {"preset": "paper", "dim": 4, "min_count": 1, "quiet": True}
 TREE = "# newdoc id = {0}\n1\t{0}\t_\t_\t_\t_\t2\tdep\t_\t_\n2\t{1}\t_\t_\t_\t_\t0\troot\t_\t_\n"
@@ -56,7 +58,6 @@ def held(run):
 
 
 @pytest.mark.parametrize("segment_tokens", [300, 10**6])
-@pytest.mark.slow
 def test_files_that_share_a_task_are_stored_as_they_are_alone(tmp_path, segment_tokens):
     folder = files(tmp_path / "text", 70, 0)
     limits = dataclasses.replace(SMALL_TASKS, segment_tokens=segment_tokens)
@@ -88,7 +89,6 @@ def test_updates_leave_few_texts(grown):
     assert_as_trained_at_once(*grown)
 
 
-@pytest.mark.slow
 def test_one_file_of_a_joined_text_is_replaced_by_itself(grown):
     run, folders = grown
     changed = max(folders[1].iterdir(), key=lambda path: path.stat().st_size)
@@ -97,7 +97,6 @@ def test_one_file_of_a_joined_text_is_replaced_by_itself(grown):
     assert_as_trained_at_once(run, folders)
 
 
-@pytest.mark.slow
 def test_a_damaged_joined_text_is_read_again(grown, capfd):
     run, folders = grown
     joined = next(filter(is_joined, state.stored_text(Run.open(run)).texts))

@@ -127,6 +127,7 @@ def test_a_slim_run_has_no_counts(run, tmp_path):
 
 
 @pytest.mark.parametrize("to", FORMATS)
+@pytest.mark.slow
 def test_vectors_are_streamed_and_files_repeatable(run, tmp_path, to):
     model = load(run)
     model.export(tmp_path / "first", to)

@@ -7,6 +7,8 @@ import pytest
 
 from tests.cluster.servers import ROOT
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = sorted([*ROOT.glob("benchmarks/*.py"), *ROOT.glob("pipelines/*.py")])
 
 

@@ -173,6 +173,7 @@ def test_an_update_grows_what_is_automatic_and_info_shows_it(text, tmp_path, rsv
     assert updated.vectors.tobytes() == fixed.vectors.tobytes()
 
 
+@pytest.mark.slow
 def test_a_start_from_a_sample_of_the_blocks_gives_like_vectors_on_any_workers(paragraphs, tmp_path):
     def train(name, start_blocks, workers=1, seed=0):
         limits = Limits(block_entries=60_000, start_blocks=start_blocks)

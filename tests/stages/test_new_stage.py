@@ -13,6 +13,8 @@ from tests.stages import toy_stage
 from tests.stored import model_record
 from tests.synthetic import write_corpus
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def new_stage(monkeypatch):

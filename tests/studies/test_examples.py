@@ -18,7 +18,7 @@ def test_each_sentence_stands_in_its_document_wherever_segments_end(trained):
     lines = {line for each in documents for line in each["text"].split("\n") if "bank" in line.split()}
     assert len(found) == len(lines) and len({each.sentence for each in found} & lines) > 0.98 * len(lines)
     for each in found:
-        assert each.sentence in documents[each.document]["text"] and each.source.endswith("in.jsonl")
+        assert each.sentence in documents[each.document]["text"] and each.source == "in.jsonl"
         assert each.fields == {name: documents[each.document][name] for name in ("year", "party", "author")}
     assert [each.score for each in found] == sorted((each.score for each in found), reverse=True)
 
