@@ -134,12 +134,12 @@ def build_model(job: Job, corpus: StoredCorpus, wordlist: str | None) -> str:
     """Returns the model's part, finished but not yet published."""
     parts = plan_parts(job, corpus, wordlist)
     job = parts.job
+    if corpus.tokens > _MANY_TOKENS and job.run.record(parts.name(MODEL.name)) is None:
+        import_meanwhile()
     for stage in parts.kept():
         parts.record(stage.name)
         if stage is VOCABULARY:  # which tells how large the rest will be
             look_ahead(job, parts)
-            if corpus.tokens > _MANY_TOKENS and job.run.record(parts.name(MODEL.name)) is None:
-                import_meanwhile()
     part, record = parts.name(MODEL.name), parts.record(MODEL.name)
     # A model that is reused may have been made of the same text under other names.
     seconds = record["stage_seconds"] | job.seconds
