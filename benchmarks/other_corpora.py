@@ -6,11 +6,9 @@ The peers' vectors stay in the work folder, and take about an hour of one core t
 """
 
 import argparse
-import itertools
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from measure import DATA, measure
 from peers import fasttext_command, gensim_command, token_file
 from results import markdown
@@ -35,13 +33,9 @@ CORPORA = {  # the text, the similarity sets and the analogy questions
 }
 
 
-def ours(tokens: Path, run: Path, **settings: object) -> WordVectors:
-    return rsv_stream.train(tokens, run, **{"preset": "best", "format": "tokens", "quiet": True} | settings)
-
-
-def models(tokens: Path, run: Path):
+def models(corpus: list[Path], tokens: Path, run: Path):
     for dim in (100, 300):
-        yield f"rsv best, {dim}", ours(tokens, run, dim=dim, min_count=MIN_COUNT)
+        yield f"rsv best, {dim}", rsv_stream.train(corpus, run, dim=dim, min_count=MIN_COUNT, quiet=True)
     if not (output := tokens.with_name("fasttext.vec")).exists():
         measure(fasttext_command(tokens, output, WINDOW, 100, MIN_COUNT))
     yield "fastText, 100", open_vectors(output)
@@ -56,20 +50,6 @@ def scores(model: WordVectors, sets: Path, analogies: list[Path]) -> list[float]
     return [measures.score_similarity(model, datasets.read_similarity(sets))["mean"], *found]
 
 
-def shared_neighbours(tokens: Path, folder: Path) -> float:
-    """Of ten, between two seeds, over every seventh word of a million tokens."""
-    with tokens.open(encoding="utf-8") as lines:
-        lines, sizes = itertools.tee(lines)
-        totals = itertools.accumulate(len(line.split()) for line in sizes)
-        start = itertools.takewhile(lambda each: each[1] <= 10**6, zip(lines, totals, strict=True))
-        (folder / "start.txt").write_text("".join(line for line, _ in start), "utf-8")
-    nearest = []
-    for seed in (0, 1):
-        vectors = ours(folder / "start.txt", folder / "seeds.zarr", seed=seed).vectors
-        nearest.append(np.argsort(-vectors[::7] @ vectors.T)[:, 1:11])
-    return float(np.mean([len(np.intersect1d(*both)) for both in zip(*nearest, strict=True)]))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--work", type=Path, required=True)
@@ -79,13 +59,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             rows = [
                 [label, *scores(model, sets, analogies)]
-                for label, model in models(tokens, Path(folder, "run"))
+                for label, model in models(corpus, tokens, Path(folder, "run"))
             ]
             print(markdown([name, "similarity", "Google's analogies", "MSR's"][: 2 + len(analogies)], rows))
-            print(
-                f"two seeds share {shared_neighbours(tokens, Path(folder)):.1f} of 10 neighbours\n",
-                flush=True,
-            )
 
 
 if __name__ == "__main__":
