@@ -52,7 +52,7 @@ def main() -> None:
         folder = Path(name)
         dump = folder / "pages-articles-multistream.xml.bz2"
         size = write_dump(dump, megabytes)
-        train = [*RSV, "train", str(dump), "--workers", str(CORES), "--quiet", "-o"]
+        train = [*RSV, "train", str(dump), "--preset", "paper", "--workers", str(CORES), "--quiet", "-o"]
         measure([*train, str(folder / "warm-up")])  # the first run after installing compiles the kernels
         ours = measure([*train, str(folder / "run")])
         theirs = measure([sys.executable, "-c", GENSIM, str(dump)])
