@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The quick tests write and sync thousands of small files, so they use memory where it has 4 GB of room.
+SCRATCH ?= $(or $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 4000000 {print "/dev/shm"}'),/tmp)
 
 .PHONY: demo test test-slow lint
 
@@ -8,7 +10,8 @@ demo: $(VENV)/has-product
 	$(BIN)/rsv demo
 
 test: $(VENV)/has-tools
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
+	scratch=$$(mktemp -d "$(SCRATCH)/rsv-tests.XXXXXX") && trap 'rm -rf "$$scratch"' EXIT && \
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow" --basetemp "$$scratch"
 
 test-slow: $(VENV)/has-tools
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow
