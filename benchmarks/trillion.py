@@ -115,7 +115,7 @@ class Results:
         expected = expected_counts(settings, self.frequencies, length / self.tokens)
         pieces = -(-distinct_pairs(length * self.sizes.contexts.per_token) // size)
         spans = list(pairwise(blocks.cut(expected, int(expected.sum() / pieces) + 1, self.words)))
-        return [{"pieces": [Piece(f"{key}/{a}", a, b, size) for a, b in spans]} for key, _ in items]
+        return [{"pieces": [Piece(f"{key}/{a}", a, b, size) for a, b in spans]} for key, *_ in items]
 
     def _merged(self, merges) -> list:
         if merges[0].key.startswith("partial"):

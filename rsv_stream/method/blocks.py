@@ -7,7 +7,7 @@ from rsv_stream.method.contexts import MIXED_OFFSETS, Contexts
 from rsv_stream.sparse import Array, offsets_of
 
 _FEWEST_ENTRIES = 2_500_000
-_WANTED_BLOCKS = 8
+_WANTED_BLOCKS = 192
 
 
 def expected_entries(frequencies: Array, contexts: Contexts) -> Array:
@@ -30,7 +30,7 @@ def _distinct(draws: Array, chances: Array) -> Array:
 
 
 def block_edges(entries: Array, limits: Limits, partial: bool = False) -> list[int]:
-    """Blocks of about equal weight: enough for a few workers, and none too large for a small budget.
+    """Blocks of about equal weight: enough for a large machine, and none too large for a small budget.
 
     Partial counts never become vectors, so any number of words may share one of their blocks.
     """

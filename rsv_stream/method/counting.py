@@ -70,30 +70,27 @@ def drain(totals: Array, marks: Array, summary: Array, indices: Array, data: Arr
 
 
 _AHEAD = 24  # occurrences between asking for a place in the stream and reading it
-_RESERVED = 256  # occurrences whose slots are fetched together
+_RESERVED = 256  # tokens whose slots are fetched together
 _LISTED = 1024  # units of windows that wait to be added
 _NOWHERE = -1
 
 
 def count(
-    stream: Array, own: slice, contexts: Contexts, capacity: int,
+    stream: Array, own: slice, words: range, contexts: Contexts, capacity: int,
     heads: Array | None = None, spacing: Spacing | None = None,
 ) -> Iterator[Rows]:  # fmt: skip
-    """The rows of all words in order, in pieces of about `capacity` entries.
+    """The rows of these words in order, in pieces of about `capacity` entries.
 
     `stream` (uint32) begins and ends with STRIDE boundaries, and is overwritten. Only the tokens in `own`
     count as words, and those around them as contexts. `heads` has each token's relative head, or 0.
     """
-    starts = offsets_of(_frequencies(stream[own], contexts.rare + 1))
-    grouped = np.zeros(own.stop - own.start + _AHEAD, np.uint32)
-    cursors = starts.astype(np.uint32)  # narrow, so that more of them stay in the cache
-    if contexts.kind == "left" and contexts.window == 1 and not contexts.spaced:
-        _group_values(stream[own], stream[own.start - 1 :], cursors, grouped)  # no need to come back
-        fill: Callable[..., int] = partial(_count_units, grouped)
-    else:
-        _group_places(stream[own], own.start, cursors, grouped)
-        fill = _filler(stream, grouped, contexts, heads, spacing)
-    return _pieces(fill, starts[: contexts.words + 1], contexts, capacity)
+    starts = offsets_of(_frequencies(stream[own], contexts.rare + 1)[words.start : words.stop])
+    grouped = np.zeros(starts[-1] + _AHEAD, np.uint32)
+    cursors = starts[:-1].astype(np.uint32)  # narrow, so that more of them stay in the cache
+    one_left = contexts.kind == "left" and contexts.window == 1 and not contexts.spaced
+    _group(stream, own.start, own.stop, words.start, one_left, cursors, grouped)
+    fill = partial(_count_units, grouped) if one_left else _filler(stream, grouped, contexts, heads, spacing)
+    return _pieces(fill, starts, contexts, capacity)
 
 
 def count_at(
@@ -151,34 +148,33 @@ def _frequencies(stream: Array, size: int) -> Array:
 
 
 @subroutine
-def _reserve(words: Array, cursors: Array, grouped: Array, slots: Array) -> None:
-    """Give each occurrence the next slot of its word, and ask memory for that before it is written."""
-    for at in range(len(words)):
-        word = words[np.uint64(at)]
-        slots[np.uint64(at)] = slot = cursors[word]
-        cursors[word] = slot + 1
-        prefetch(grouped, np.int64(slot))
+def _pick(stream: Array, start: int, stop: int, first_word: int, words: int, places: Array) -> int:
+    """Note the places of the words in a range, without a branch. Returns how many there are."""
+    found = 0
+    for place in range(start, stop):
+        places[np.uint64(found)] = place
+        found += int(np.uint32(stream[np.uint64(place)] - first_word) < words)
+    return found
 
 
 @kernel
-def _group_places(stream: Array, first: int, cursors: Array, places: Array) -> None:
-    """Counting sort: the places of word 0, then those of word 1, and so on."""
-    slots = np.empty(_RESERVED, np.uint32)
-    for start in range(0, len(stream), _RESERVED):
-        words = stream[start : start + _RESERVED]
-        _reserve(words, cursors, places, slots)
-        for at in range(len(words)):
-            places[slots[np.uint64(at)]] = first + start + at
+def _group(
+    stream: Array, start: int, stop: int, first_word: int, one_left: bool, cursors: Array, grouped: Array
+) -> None:
+    """Counting sort: the places of the first word, then those of the next, and so on.
 
-
-@kernel
-def _group_values(stream: Array, values: Array, cursors: Array, grouped: Array) -> None:
-    slots = np.empty(_RESERVED, np.uint32)
-    for start in range(0, len(stream), _RESERVED):
-        words = stream[start : start + _RESERVED]
-        _reserve(words, cursors, grouped, slots)
-        for at in range(len(words)):
-            grouped[slots[np.uint64(at)]] = values[np.uint64(start + at)]
+    With `one_left`, it takes the unit before each place instead, so that nothing need come back for that.
+    """
+    places, slots = np.empty((2, _RESERVED), np.uint32)
+    for low in range(start, stop, _RESERVED):
+        found = _pick(stream, low, min(low + _RESERVED, stop), first_word, len(cursors), places)
+        for at in range(np.uint64(found)):
+            word = np.uint64(stream[places[at]] - first_word)
+            slots[at] = cursors[word]
+            cursors[word] += 1
+            prefetch(grouped, np.int64(slots[at]))
+        for at in range(np.uint64(found)):
+            grouped[slots[at]] = stream[np.uint64(places[at] - 1)] if one_left else places[at]
 
 
 @subroutine

@@ -38,6 +38,10 @@ def bags(words: Sequence[str], known: Array) -> Rows:
     columns = np.searchsorted(known, hashes)
     found = columns < len(known)
     found[found] = known[columns[found]] == hashes[found]
-    sizes = np.bincount(owners[found], minlength=len(words))
+    return weighted(columns[found], offsets_of(np.bincount(owners[found], minlength=len(words))))
+
+
+def weighted(columns: Array, edges: Array) -> Rows:
+    sizes = np.diff(edges)
     weights = (1 / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
-    return Rows(offsets_of(sizes), columns[found].astype(np.uint32), np.repeat(weights, sizes))
+    return Rows(edges, columns.astype(np.uint32), np.repeat(weights, sizes))

@@ -51,7 +51,7 @@ def add_round_trip(rows: Rows, basis: Array, shift: Array, total: Array) -> None
     image = empty_panels(1, rows.height)[0]
     for panel, start, panel_total in zip(basis, to_panels(-shift[None]), total, strict=True):
         _project(*rows, panel, start, image)
-        _project_back(*rows, image, panel_total)
+        project_back(*rows, image, panel_total)
 
 
 @kernel
@@ -67,7 +67,8 @@ def _project(indptr: Array, indices: Array, data: Array, panel: Array, start: Ar
 
 
 @kernel
-def _project_back(indptr: Array, indices: Array, data: Array, image: Array, total: Array) -> None:
+def project_back(indptr: Array, indices: Array, data: Array, image: Array, total: Array) -> None:
+    """total += rowsᵀ · image, for one panel."""
     for row in range(len(image)):
         low, high = load(image, row * PANEL), load(image, row * PANEL + LANES)
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):

@@ -23,7 +23,7 @@ from rsv_stream.sparse import Array, Rows
 # Factors are contiguous, with rows padded to whole lanes. Cells are visited tile by tile, so that the factors
 # of a tile stay in the processor's cache, and four at a time, so that their sums do not wait for each other.
 
-_TILE_ROWS, _TILE_COLUMNS = 1024, 768
+_TILE_ROWS, _TILE_COLUMNS = 2048, 256
 _FEWEST_CELLS = 32  # of a row in a tile; a row with fewer takes those of the next tiles too
 _ZERO = np.float32(0)
 
@@ -187,7 +187,10 @@ def sum_by_context(
 ZERO_WEIGHT = 0.4
 STEPS_FROM_ZERO = 2  # of conjugate gradients, in the first sweep and in the last step
 OVERSHOOT = 1.35  # of the best step: below 2 the loss still falls, and alternation zigzags less
-CELLS_AT_ONCE, WORDS_AT_ONCE = 950_000, 4096  # enough to use a context's factor often once it is in the cache
+CELLS_AT_ONCE, WORDS_AT_ONCE = (
+    2_000_000,
+    4096,
+)  # enough to use a context's factor often once it is in the cache
 
 
 def scales(totals: Array) -> Array:

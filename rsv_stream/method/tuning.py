@@ -150,24 +150,24 @@ class Objective:
 
 
 @subroutine
-def _first_not_below(values: Array, low: int, stop: int, edge: float) -> int:
-    """Steps double before they halve, since the next edge is seldom far."""
-    high, step = low, 1
-    while high < stop and values[high] < edge:
-        low, high, step = high + 1, min(high + step, stop), 2 * step
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] < edge else (low, middle)
-    return low
+def _first_not_below(values: Array, start: int, stop: int, edges: Array, places: Array) -> None:
+    """A binary search for each edge. All take their steps together, so that none waits for a comparison."""
+    places[:] = start
+    left = stop - start
+    while left:
+        half = (left + 1) // 2
+        for number in range(len(edges)):
+            places[number] += half * (values[np.uint64(places[number] + half - 1)] < edges[number])
+        left -= half
 
 
 @kernel
 def _histograms(starts: Array, values: Array, words_below: Array, edges: Array, words: int) -> Array:
-    histograms = np.zeros((len(edges), BINS))
+    histograms, places = np.zeros((len(edges), BINS)), np.empty(BINS - 1, np.int64)
     for dimension in range(len(edges)):
-        at, stop, counted = starts[dimension], starts[dimension + 1], 0
-        for number in range(BINS - 1):
-            at = _first_not_below(values, at, stop, edges[dimension, number])
+        stop, counted = starts[dimension + 1], 0
+        _first_not_below(values, starts[dimension], stop, edges[dimension], places)
+        for number, at in enumerate(places):
             below = words - (words_below[stop] - words_below[at])  # the zeros are below every edge
             histograms[dimension, number], counted = below - counted, below
         histograms[dimension, BINS - 1] = words - counted

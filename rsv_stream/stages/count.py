@@ -1,11 +1,12 @@
 """token ids → sparse blocks of counts.
 
-`_count` is the plan. The text is cut into passages. A task counts one (`_Counter.count`) and stores partial
-counts, and a tree of merges adds those up by ranges of words. The kernels are in `method/counting.py`.
+`_count` is the plan. The text is cut into passages. A task counts a range of the words in one passage
+(`_Counter.count`) and stores partial counts, and a tree of merges adds those up by ranges of words. The
+kernels are in `method/counting.py`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -211,6 +212,9 @@ def _summed(inputs: Sequence[_Input], sizes: Array, low: int, high: int, width: 
 
 
 _CONTEXT_SETTINGS = ("context", "window", "bag_words", "positional_words", "positional_weight")
+_SHARED_PASSAGES = range(8, 33)
+_SHARED_PAIRS = 10  # of a token; with fewer, reading a passage twice costs too large a part of counting it
+_PAIRS_A_STORED_COUNT = 4  # that take as long to count as it takes to store
 _SECONDS_PER_TOKEN, _SECONDS_PER_PAIR, _SECONDS_PER_MERGED, _BYTES_PER_ENTRY = 15e-9, 2.5e-9, 20e-9, 3.5
 
 
@@ -290,14 +294,21 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
     if contexts.spaced and contexts.rare >= 2**ID_BITS:
         raise RsvError("these contexts allow 33 million words: give --max-words, or raise --min-count")
     counter = _Counter(job.run, vocabulary.part, contexts, _thinning(settings), skips_trees(settings))
-    inputs = count_inputs(text.segments, limits)
+    inputs, frequencies = count_inputs(text.segments, limits), effective_frequencies(parts)
 
     def make_leaves(leaves: str) -> list[Series]:
-        step = _counting(contexts, [each.length for each in inputs], limits)
-        keyed = [(f"{leaves}/passage-{number:06}", each) for number, each in enumerate(inputs)]
-        return [pieces_of(record) for record in job.tasks.map(counter.count, keyed, step)]
+        ranges = word_ranges(settings, frequencies, len(inputs))
+        works = [
+            (f"{leaves}/passage-{number:06}-{words.start}-{words.stop}", each, words)
+            for number, each in enumerate(inputs)
+            for words in ranges
+        ]
+        step = _counting(contexts, [each.length for _, each, _ in works], limits)
+        step = replace(step, sizes=[each.length / len(ranges) for _, each, _ in works])
+        records = iter(job.tasks.map(counter.count, works, step))
+        return [[piece for _ in ranges for piece in pieces_of(next(records))] for _ in inputs]
 
-    edges = word_edges(settings, effective_frequencies(parts))
+    edges = word_edges(settings, frequencies)
     identity, step = (part, [each.own for each in inputs]), partial(_merging, contexts, limits, len(inputs))
     tree = MergeTree(job, identity, len(inputs), make_leaves, edges, counter.merge_to_pieces, step, WIDENING)
     top = tree.top()
@@ -306,6 +317,20 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
     entries = [record["entries"] for record in job.tasks.map(counter.merge_to_block, merges, step(merges))]
     tree.remove()
     return {"edges": final, "entries": entries, "unit": contexts.unit, "width": contexts.size}
+
+
+def word_ranges(settings: Settings, frequencies: Array, passages: int) -> list[range]:
+    """The words of a passage's tasks. Two share the work where there would be too few for a large machine.
+
+    Shorter passages would cost more, since each stores the same frequent cells again.
+    """
+    contexts = Contexts.of(settings.group("method"), len(frequencies))
+    if passages not in _SHARED_PASSAGES or contexts.per_token < _SHARED_PAIRS:
+        return [range(contexts.words)]
+    stored = passages * expected_counts(settings, frequencies, 1 / passages)
+    work = np.cumsum(contexts.per_token * frequencies + _PAIRS_A_STORED_COUNT * stored)
+    middle = int(np.searchsorted(work, work[-1] / 2))
+    return [words for words in (range(middle), range(middle, contexts.words)) if words]
 
 
 def word_edges(settings: Settings, frequencies: Array) -> Callable[[Sequence[Series], float], list[int]]:
@@ -328,9 +353,9 @@ class _Counter:
     thinning: tuple[float, int] | None  # subsampling's rate and seed
     skip_bad_trees: bool
 
-    def count(self, work: tuple[str, CountInput]) -> Record:
-        key, text = work
-        return self.run.once(key, lambda: self._write_pieces(key, 0, self._counted(text)))
+    def count(self, work: tuple[str, CountInput, range]) -> Record:
+        key, text, words = work
+        return self.run.once(key, lambda: self._write_pieces(key, words.start, self._counted(text, words)))
 
     def merge_to_pieces(self, merge: Merge) -> Record:
         parts = in_pieces(merged(self.run, merge, self.contexts.size), self.run.limits.piece_entries)
@@ -352,14 +377,16 @@ class _Counter:
     def _kept(self) -> Array:
         return kept_shares(self._frequencies(), self.thinning[0] if self.thinning else None, self.contexts)
 
-    def _counted(self, text: CountInput) -> Iterator[Rows]:
-        words = self.run.read(f"{self.vocabulary}/words")
-        stream, own, heads = read_stream(self.run, text, words, self.contexts, self.skip_bad_trees)
+    def _counted(self, text: CountInput, words: range) -> Iterator[Rows]:
+        vocabulary = self.run.read(f"{self.vocabulary}/words")
+        stream, own, heads = read_stream(self.run, text, vocabulary, self.contexts, self.skip_bad_trees)
         if self.thinning and not self.contexts.thinned:
             thresholds = thinning.keep_thresholds(self._frequencies(), self.thinning[0], self.contexts)
             stream, own = thinning.subsample(stream, own, thresholds, self.thinning[1], self.contexts)
         spacing = Spacing.of(self.contexts, self._kept()) if self.contexts.spaced else None
-        return counting.count(stream, own, self.contexts, self.run.limits.piece_entries, heads, spacing)
+        return counting.count(
+            stream, own, words, self.contexts, self.run.limits.piece_entries, heads, spacing
+        )
 
     def _write_pieces(self, key: str, start: int, parts: Iterator[Rows]) -> Record:
         pieces = []

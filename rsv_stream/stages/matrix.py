@@ -55,27 +55,23 @@ class Passes:
 
     matrix: Matrix
     entries: list[int]
+    edges: list[int]
     contexts: int
-    words: int
     every: int = 1  # a pass takes one in so many blocks
 
     @classmethod
     def of(cls, parts: Parts) -> Self:
-        matrix = Matrix(parts.job.run, parts.name("matrix"))
-        return cls(
-            matrix,
-            parts.record("counts")["entries"],
-            parts.record("selection")["contexts"],
-            parts.record("vocabulary")["words"],
-        )
+        matrix, counts = Matrix(parts.job.run, parts.name("matrix")), Counts.of(parts)
+        return cls(matrix, counts.entries, counts.edges, parts.record("selection")["contexts"])
 
     @cached_property
     def groups(self) -> list[range]:
-        return [self.blocks[each.start : each.stop] for each in block_groups(self.taken, self.contexts)]
+        groups = block_groups(self.taken, np.diff(self.edges)[self.blocks], self.contexts)
+        return [self.blocks[each.start : each.stop] for each in groups]
 
     def sample(self, settings: Settings, least: int = 0) -> Self:
         """Evenly spread blocks that are enough for a rough fit, and that have `least` entries or more."""
-        return replace(self, every=sampling_step(settings, sum(self.entries), self.words, least))
+        return replace(self, every=sampling_step(settings, sum(self.entries), self.edges[-1], least))
 
     @property
     def blocks(self) -> range:
@@ -102,12 +98,12 @@ def most_groups(entries: Sequence[int], contexts: int) -> int:
     return min(len(entries), max(_FEWEST_TASKS, earned, -(-len(entries) // _BLOCKS_A_TASK)))
 
 
-def block_groups(entries: Sequence[int], contexts: int) -> list[range]:
-    """Consecutive blocks, in groups of about equal weight."""
+def block_groups(entries: Sequence[int], words: Array, contexts: int) -> list[range]:
+    """Consecutive blocks, in groups that take about equally long."""
     count = most_groups(entries, contexts)
     if count == len(entries):
         return [range(number, number + 1) for number in range(len(entries))]
-    weights = np.array(entries) + 1
+    weights = (np.array(entries) + 1) ** 0.75 * words**0.25  # a sparse block's entries miss the cache more
     places = (np.cumsum(weights) - weights / 2) * count // weights.sum()  # of each block's middle
     edges = [0, *(np.flatnonzero(np.diff(places)) + 1).tolist(), len(entries)]
     return [range(start, stop) for start, stop in pairwise(edges)]

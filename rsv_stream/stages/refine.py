@@ -195,8 +195,7 @@ def _refine(job: Job, part: str, parts: Parts) -> Record:
     enough = _CELLS_A_PARAMETER * passes.contexts * settings.dim
     first = passes.sample(settings, enough) if settings.refine > 1 else passes
     sweeps = Sweeps(passes.matrix, part_name("partial", part, first.every), pmi_scale(parts), first.blocks)
-    edges = parts.record("counts")["edges"]
-    needs = _needs(settings, max(passes.entries), max(map(operator.sub, edges[1:], edges)), passes.contexts)
+    needs = _needs(settings, max(passes.entries), int(np.diff(passes.edges).max()), passes.contexts)
     begin = partial(_begin, sweeps, Values.of(parts), parts.name("sketch"))
     job.run.once(sweeps.key(0), partial(job.tasks.one, begin, Step(_LABEL, needs, lower=LOWER)))
     for sweep in range(1, settings.refine + 1):

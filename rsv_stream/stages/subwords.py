@@ -10,11 +10,12 @@ from rsv_stream.limits import Limits
 from rsv_stream.method import ngrams, reduction
 from rsv_stream.method.finishing import subword_weight, to_length
 from rsv_stream.method.reduction import PANEL
+from rsv_stream.method.text_vectors import known_ngrams, letters_of, ngram_index
 from rsv_stream.runtime import memory
 from rsv_stream.runtime.stage import Job
 from rsv_stream.runtime.tasks import Step, advance
 from rsv_stream.sparse import Array, Rows, offsets_of
-from rsv_stream.store.parts import unpack
+from rsv_stream.store.parts import pack, unpack
 from rsv_stream.store.run import Record, Run, part_name
 
 # Ridge regression on sparse rows by conjugate gradients, for each column of the targets apart.
@@ -23,31 +24,23 @@ PENALTY = 1.0
 
 
 def fit(rows: Rows, width: int, targets: Array, steps: int) -> Array:
-    """The X, `width` tall, that minimises |rows · X − targets|² + PENALTY |X|²."""
-    from scipy.sparse import csr_array
-
+    """The X, `width` tall, that minimises |rows · X − targets|² + PENALTY |X|², for up to PANEL columns."""
     diagonal = np.bincount(rows.indices, rows.data**2, width) + PENALTY
     preconditioner = (1 / diagonal[:, None]).astype(np.float32)
-    residual = csr_array((rows.data, rows.indices, rows.indptr), (rows.height, width)).T @ targets
-    solution, direction = np.zeros_like(residual), residual * preconditioner
-    error = _dots(residual, direction)
+    solution, residual, direction, image = reduction.empty_panels(4, width)
+    reduction.project_back(*rows, reduction.to_panels(targets)[0], residual)
+    error = np.zeros(PANEL, np.float32)
     for _ in range(steps):
-        image = _normal_product(rows, direction)
-        length = _ratio(error, _dots(direction, image))
-        solution += length * direction
-        residual -= length * image
-        descent = residual * preconditioner
+        descent = np.multiply(residual, preconditioner, out=image)
         previous, error = error, _dots(residual, descent)
         direction *= _ratio(error, previous)
         direction += descent
-    return np.asarray(solution)
-
-
-def _normal_product(rows: Rows, columns: Array) -> Array:
-    """(rowsᵀ · rows + PENALTY) · columns."""
-    width, total = columns.shape[1], reduction.to_panels(PENALTY * columns)
-    reduction.add_round_trip(rows, reduction.to_panels(columns), np.zeros(width, np.float32), total)
-    return reduction.from_panels(total, width)
+        np.multiply(direction, PENALTY, out=image)
+        reduction.add_round_trip(rows, direction[None], np.zeros(PANEL, np.float32), image[None])
+        length = _ratio(error, _dots(direction, image))
+        residual -= np.multiply(image, length, out=image)
+        solution += np.multiply(direction, length, out=image)
+    return np.array(solution[:, : targets.shape[1]])
 
 
 def _dots(first: Array, second: Array) -> Array:
@@ -64,6 +57,10 @@ MOST_LETTERS = 1_000_000
 MOST_NGRAMS = 131_072
 
 Reader = Callable[[int, int], Array]  # gives the vectors of the words from a start to a stop
+
+
+def _bags_of(words: list[str], known: Array) -> Rows:
+    return ngrams.weighted(*known_ngrams(letters_of(pack(words)), known, ngram_index(known)))
 
 
 def needs(words: int, dim: int, limits: Limits) -> int:
@@ -107,7 +104,7 @@ class Subwords:
             letters = offsets_of([min(len(word), ngrams.MOST_LETTERS) + 2 for word in words])
             del words[np.searchsorted(letters, MOST_LETTERS, "right") - 1 :]
             known = ngrams.commonest(words, MOST_NGRAMS)
-            self.run.write_arrays(self._bags, {"ngrams": known, **ngrams.bags(words, known)._asdict()})
+            self.run.write_arrays(self._bags, {"ngrams": known, **_bags_of(words, known)._asdict()})
             return {"ngrams": len(known)}
 
         self.run.once(self._bags, make)
@@ -140,14 +137,12 @@ class Subwords:
 
     def subword_vectors(self, start: int, stop: int) -> Array:
         """What their spelling alone says of these words' directions."""
-        known, words = self.run.read(f"{self._bags}/ngrams"), self._words(start, stop)
-        bags = [(low, ngrams.bags(words[low:high], known)) for low, high in self._batches(len(words))]
-        vectors = np.empty((len(words), self.dim), np.float32)
+        bags = _bags_of(self._words(start, stop), self.run.read(f"{self._bags}/ngrams"))
+        vectors = np.empty((bags.height, self.dim), np.float32)
         for first in self.panels:
             table = self.run.read(f"{self._panel(first)}/table")
             panel, origin = reduction.to_panels(table), np.zeros(table.shape[1], np.float32)
-            for low, bag in bags:
-                vectors[low : low + bag.height, first : first + PANEL] = reduction.project(bag, panel, origin)
+            vectors[:, first : first + PANEL] = reduction.project(bags, panel, origin)
         return vectors
 
     @property

@@ -10,7 +10,7 @@ from rsv_stream.stages.matrix import block_groups
 @pytest.mark.parametrize("largest", [1, 5_000_000])
 def test_groups_hold_each_block_once_and_weigh_alike(blocks, largest):
     entries = np.random.default_rng(blocks).integers(0, largest, blocks).tolist()
-    groups = block_groups(entries, 50_000)
+    groups = block_groups(entries, np.array(entries) + 1, 50_000)  # all equally sparse
     assert [number for group in groups for number in group] == list(range(blocks))
     assert all(groups) and len(groups) >= min(blocks, 6)
     assert max(sum(entries[number] for number in group) for group in groups) <= (
@@ -19,6 +19,11 @@ def test_groups_hold_each_block_once_and_weigh_alike(blocks, largest):
 
 
 def test_light_blocks_share_tasks_and_heavy_ones_do_not():
-    assert 8 <= len(block_groups([2_000_000] * 20, 50_000)) <= 10
-    assert len(block_groups([5_000_000] * 20, 50_000)) == 20
-    assert 100 <= len(block_groups([5_000_000] * 800, 50_000)) <= 200
+    assert 8 <= len(block_groups([2_000_000] * 20, np.ones(20), 50_000)) <= 10
+    assert len(block_groups([5_000_000] * 20, np.ones(20), 50_000)) == 20
+    assert 100 <= len(block_groups([5_000_000] * 800, np.ones(800), 50_000)) <= 200
+
+
+def test_sparse_blocks_make_smaller_groups_than_dense_ones():
+    groups = block_groups([1_000_000] * 80, np.repeat([100, 10_000], 40), 50_000)
+    assert len(groups[0]) > 2 * len(groups[-1])
