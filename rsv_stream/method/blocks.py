@@ -7,7 +7,7 @@ from rsv_stream.method.contexts import MIXED_OFFSETS, Contexts
 from rsv_stream.sparse import Array, offsets_of
 
 _FEWEST_ENTRIES = 2_500_000
-_WANTED_BLOCKS = 192
+_MANY_BLOCKS, _WANTED_BLOCKS = 64, 192
 
 
 def expected_entries(frequencies: Array, contexts: Contexts) -> Array:
@@ -36,7 +36,11 @@ def block_edges(entries: Array, limits: Limits, partial: bool = False) -> list[i
     """
     total = int(entries.sum())
     blocks = max(min(_WANTED_BLOCKS, total // _FEWEST_ENTRIES), -(-total // limits.block_entries), 1)
-    return cut(entries, -(-total // blocks), len(entries) if partial else limits.block_words)
+    edges = cut(entries, -(-total // blocks), len(entries) if partial else limits.block_words)
+    if blocks < _MANY_BLOCKS:
+        return edges
+    # Every passage holds most cells of the first words, so their block would take far the longest to merge.
+    return sorted({*edges, edges[1] // 4, edges[1] // 2})
 
 
 def cut(sizes: Array, capacity: int, most_rows: int) -> list[int]:

@@ -126,7 +126,7 @@ def _filler(
         markers = contexts.kind in ("left", "window")
         bag = (contexts.rare if markers else contexts.bag_size, both_sides)
         near = np.rint(contexts.pair_unit * contexts.positional_weight / np.array([1, 2])).astype(np.int64)
-        return partial(_count_spaced, *text, spacing.weights, *bag, near[near > 0], contexts.positional_words)
+        return partial(_count_spaced, *text, spacing.weights, *bag, near, contexts.positional_words)
     if contexts.kind not in SYNTACTIC_KINDS:
         return partial(_count_windows, *text, contexts.weights(), both_sides, contexts.slots)
     assert heads is not None
@@ -267,9 +267,15 @@ def _add_listed(
         unit = units[np.uint64(at)]
         column = np.uint64(unit if unit < bag else size)
         totals[column] += weights[gaps[np.uint64(at)]]
-        marks[column] = 1
         if not dense:
-            summary[column >> np.uint64(6)] = 1
+            marks[column] = summary[column >> _SIX] = 1
+
+
+@subroutine
+def _mark_all_in_use(totals: Array, marks: Array, summary: Array) -> None:
+    summary[: len(totals) // 64 + 1] = 1
+    for column in range(len(totals)):
+        marks[column] = totals[column] != 0
 
 
 @subroutine
@@ -279,10 +285,10 @@ def _add_near(
 ) -> None:  # fmt: skip
     """The positional ones of mixed contexts on one side of a place. Their ids begin at `first`."""
     ended = False
-    for distance in range(len(weights)):
+    for distance in range(2):
         unit = int(stream[np.uint64(place + step * (distance + 1))]) & (2**ID_BITS - 1)
         column = first + (2 + distance if step > 0 else 1 - distance) + 4 * min(unit, words)
-        counts = ((unit < words) | (unit == boundary)) & (not ended)
+        counts = ((unit < words) | (unit == boundary)) & (not ended) & (weights[distance] > 0)
         add(totals, marks, summary, size + (column - size) * counts, weights[distance])
         ended |= unit == boundary
 
@@ -298,20 +304,21 @@ def _count_spaced(
     units, gaps = np.empty((2, _LISTED + 2 * (len(weights) + STRIDE)), np.uint32)
     for row in range(len(indptr) - 1):
         listed, last = 0, starts[row + 1] - 1
-        dense = 64 * (last - starts[row]) > size  # then to look at every group is cheaper than to mark some
+        dense = 64 * (last - starts[row]) > size  # then to look at every total is cheaper than to mark some
         for occurrence in range(starts[row], last + 1):
             coming = np.int64(places[np.uint64(occurrence + _AHEAD)])
             for offset in (-STRIDE, 0, STRIDE):
                 prefetch(stream, coming + offset)
             place = int(places[np.uint64(occurrence)])
             listed = _list_window(stream, place, boundary, len(weights), both_sides, units, gaps, listed)
-            _add_near(stream, place, -1, boundary, near, near_words, bag, size, totals, marks, summary)
-            _add_near(stream, place, 1, boundary, near, near_words, bag, size, totals, marks, summary)
+            if near[0]:
+                _add_near(stream, place, -1, boundary, near, near_words, bag, size, totals, marks, summary)
+                _add_near(stream, place, 1, boundary, near, near_words, bag, size, totals, marks, summary)
             if listed > _LISTED or occurrence == last:
                 _add_listed(units[:listed], gaps, weights, bag, size, dense, totals, marks, summary)
                 listed = 0
         if dense:
-            summary[: size // 64 + 1] = 1
+            _mark_all_in_use(totals, marks, summary)
         _end_row(row, starts, size, totals, marks, summary, indptr, indices, data)
         if indptr[row + 1] >= capacity:
             return row + 1

@@ -8,6 +8,8 @@ import numpy as np
 from rsv_stream.native.jit import kernel
 from rsv_stream.sparse import Array, Rows
 
+_USUAL_COUNTS = 16_384  # below which C log C is looked up
+
 
 @dataclass(frozen=True)
 class ContextSums:
@@ -34,12 +36,14 @@ class ContextSums:
 
 @kernel
 def _add_entries(indices: Array, data: Array, totals: Array, spread: Array, words: Array) -> None:
+    usual = np.zeros(_USUAL_COUNTS)
+    for count in range(2, len(usual)):
+        usual[count] = count * np.log(count)
     for entry in range(len(indices)):
         context, count = indices[entry], data[entry]
         totals[context] += count
         words[context] += 1
-        if count > 1:
-            spread[context] += count * np.log(count)
+        spread[context] += usual[count] if count < len(usual) else count * np.log(count)
 
 
 def conditional_entropy(totals: Array, entropies: Array) -> float:

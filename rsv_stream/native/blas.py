@@ -1,23 +1,28 @@
 """Holds BLAS at one thread, since the order of its sums would otherwise depend on the machine."""
 
+import functools
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
 _limits: list[ExitStack] = []  # one for each hold
 
 
-def hold() -> None:
-    """The same thread must release it: while one thread limits OpenBLAS, threadpoolctl ignores the others.
+@functools.lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Looking for them takes 10 ms, so it is done again only after an import, which may have loaded one."""
+    return ThreadpoolController()
 
-    Each hold looks for libraries anew, since an import may have loaded another.
-    """
+
+def hold() -> None:
+    """The same thread must release it: while one thread limits OpenBLAS, threadpoolctl ignores the others."""
     with _lock:
         _limits.append(ExitStack())
-        _limits[-1].enter_context(threadpool_limits(1))
+        _limits[-1].enter_context(_libraries(len(sys.modules)).limit(limits=1))
 
 
 def release() -> None:

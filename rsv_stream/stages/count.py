@@ -6,6 +6,7 @@ kernels are in `method/counting.py`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
@@ -362,7 +363,10 @@ class _Counter:
         return self.run.once(merge.key, lambda: self._write_pieces(merge.key, merge.start, parts))
 
     def merge_to_block(self, merge: Merge) -> Record:
-        return self.run.record(merge.key) or self._write(merge.key, stack(list(self._final(merge))))
+        if record := self.run.record(merge.key):
+            return record
+        rows = stack(list(self._final(merge)))
+        return self.run.write_rows(merge.key, rows, self.contexts.size, {"entries": len(rows.data)})
 
     def _final(self, merge: Merge) -> Iterator[Rows]:
         """Thinning by weights comes last, so that only whole totals are rounded."""
@@ -389,17 +393,16 @@ class _Counter:
         )
 
     def _write_pieces(self, key: str, start: int, parts: Iterator[Rows]) -> Record:
-        pieces = []
+        pieces, scratch = [], copy(self.run)
+        # A merge wants only a little of a piece, and must read whole chunks.
+        scratch.limits = replace(scratch.limits, chunk_bytes=scratch.limits.chunk_bytes // 2)
         for rows in parts:
             advance(0)  # a chance to stop
             pieces.append(Piece(f"{key}/{start}", start, start + rows.height, len(rows.data)))
-            self._write(pieces[-1].key, narrowed(rows))
+            scratch.write_rows(pieces[-1].key, narrowed(rows), self.contexts.size, {})
             start += rows.height
             del rows  # or it would stay in memory while the next is made
         return {"pieces": pieces}
-
-    def _write(self, key: str, rows: Rows) -> Record:
-        return self.run.write_rows(key, rows, self.contexts.size, {"entries": len(rows.data)})
 
 
 def _identity(settings: Settings, parts: Parts) -> list[Any]:
