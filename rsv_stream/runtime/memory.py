@@ -28,6 +28,11 @@ class Step:
     shared: int = 0  # what the step holds once, however many tasks run
     lower: str = ""  # the flags that make it need less memory
 
+    @property
+    def fan_in(self) -> int:
+        """How many partial sums one task adds. For small ones, a task costs a cluster more than the sum."""
+        return 8 if self.result < 2 * MB else 2
+
     def alone(self) -> "Step":
         """For one short task with the same needs."""
         return Step(self.label, self.memory, lower=self.lower)
@@ -150,8 +155,9 @@ def processes_fitting(each: int, workers: int, budget: int) -> int:
 
 
 def peak(step: Step, count: int, at_once: int) -> int:
-    """Of a process that runs `at_once` of a step's `count` tasks. One sum waits on each level of a fold."""
-    waiting = max(1, int(math.log2(count))) + min(at_once, count) - 1
+    """Of a process that runs `at_once` of a step's `count` tasks. Sums wait on each level of a fold."""
+    levels = max(1, int(math.log2(count))) / math.log2(step.fan_in)
+    waiting = math.ceil(levels * (step.fan_in - 1)) + min(at_once, count) - 1
     return BASELINE + min(at_once, count) * step.memory + waiting * step.result + step.shared
 
 

@@ -16,7 +16,7 @@ from rsv_stream.settings.recorded import ORIGINAL, fingerprinted
 from rsv_stream.store.corpus import StoredCorpus
 from rsv_stream.store.run import Record, Run, part_name
 
-_FEW_MEMBERS = 24
+_FEW_MEMBERS, _REMOVED_AT_ONCE = 24, 4
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,13 @@ class Job:
 
     def remove(self, part: str) -> None:
         """The workers share the work for a large part, or they would all wait while gigabytes are freed."""
-        self.run.unfinish(part)
-        keys = [f"{part}/{name}" for name in self.run.folder.children(part)]
+        run = self.run
+        run.unfinish(part)
+        keys = [f"{part}/{name}" for name in run.folder.children(part)]
         if len(keys) > _FEW_MEMBERS:
-            self.tasks.map(self.run.remove, keys, Step("removing scratch", 0))
-        self.run.remove(part)
+            batches = [keys[at : at + _REMOVED_AT_ONCE] for at in range(0, len(keys), _REMOVED_AT_ONCE)]
+            self.tasks.map(lambda some: list(map(run.remove, some)), batches, Step("removing scratch", 0))
+        run.remove(part)
 
     @contextmanager
     def timed(self, label: str) -> Iterator[None]:

@@ -118,10 +118,11 @@ class Tasks(ABC):
         """
 
         def graph(host: Host) -> Any:
-            total = folded(mapped(function, items, step, host, self._batch(items)), combine, host)
-            return total.apply(_Hosted(then, host)) if then else total
+            results = mapped(function, items, step, host, self._batch(items))
+            total = folded(results, _Hosted(partial(_total, combine), host), step.fan_in)
+            return total.map_partitions(_Hosted(partial(_each, then), host)) if then else total
 
-        return self._finish(step, len(items), graph)
+        return self._finish(step, len(items), graph)[0]
 
     def compute(self, collection: Any, step: Step) -> Any:
         """Run a graph that another library has made. The step's memory is that of the whole graph."""
@@ -161,7 +162,20 @@ def mapped(
     return dask.bag.Bag({(name, number): (call,) for number, call in enumerate(calls)}, name, len(calls))
 
 
-def folded(bag: Any, combine: Callable[[Any, Any], Any], host: Host) -> Any:
-    """The total of a bag's values."""
-    add = _Hosted(partial(functools.reduce, combine), host)
-    return bag.reduction(partial(functools.reduce, combine), add, split_every=2)
+def folded(bag: Any, add: Callable[..., Any], fan_in: int) -> Any:
+    """A tree of calls that leaves one partition. `Bag.reduction` would make another task for each."""
+    graph, name = dict(bag.dask), f"total-{uuid.uuid4().hex}"
+    keys = [(bag.name, number) for number in range(bag.npartitions)]
+    while len(keys) > fan_in:
+        firsts = range(0, len(keys), fan_in)
+        level = {(f"part-{name}", len(graph) + at // fan_in): (add, *keys[at : at + fan_in]) for at in firsts}
+        graph, keys = graph | level, list(level)
+    return dask.bag.Bag(graph | {(name, 0): (add, *keys)}, name, 1)
+
+
+def _total(combine: Callable[[Any, Any], Any], *partitions: Any) -> list[Any]:
+    """In pairs, so that the order is the same for any fan-in that is a power of two."""
+    sums = [functools.reduce(combine, partition) for partition in partitions]
+    while len(sums) > 1:
+        sums = [functools.reduce(combine, sums[at : at + 2]) for at in range(0, len(sums), 2)]
+    return sums

@@ -203,7 +203,7 @@ def _refine(job: Job, part: str, parts: Parts) -> Record:
             sweeps.key(sweep), partial(_sweep, job, first if sweep == 1 else passes, sweeps, sweep, needs)
         )
     last = LastStep(sweeps, settings.refine, part, settings.dim)
-    step = passes.step(f"{_LABEL}, last step", needs)
+    step = passes.step(f"{_LABEL}, last step", needs, 8 * (settings.dim + LANES) ** 2)
     job.spent.append(sweeps.scratch)
     return dict(job.tasks.fold(last.solve, passes.groups, operator.add, step, last.write_map))
 

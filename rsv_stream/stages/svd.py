@@ -33,6 +33,7 @@ from rsv_stream.store.run import Record, Run
 # dask-ml decomposes the sketch, a Dask array with a row for each word whose chunks come from the store.
 
 _COPIES = 4  # of its input, in float64, that dask-ml's graph holds at once
+_MOST_CHUNKS = 16  # of its input; more are joined, since each makes ten tasks
 
 
 class _Chunk(NamedTuple):
@@ -67,11 +68,14 @@ def decompose(job: Job, blocks: Sequence[str]) -> tuple[Array, Array]:
     # dask-ml wants one column more than components, and as many rows.
     earlier = np.zeros((width + 1, width + 1))
     for chunks in _batches(shapes, max(1, settings.limits.sketch_values // (width + 1))):
+        each = -(-len(chunks) // _MOST_CHUNKS)
         stored = [
             dask.array.from_delayed(
-                delayed(_read)(job.run, *chunk), (chunk.stop - chunk.start, width + 1), np.float64
+                delayed(partial(_read, job.run, some))(),
+                (sum(chunk.stop - chunk.start for chunk in some), width + 1),
+                np.float64,
             )
-            for chunk in chunks
+            for some in (chunks[at : at + each] for at in range(0, len(chunks), each))
         ]
         # No power iterations: dask-ml does not orthogonalise between them, and the range is found already.
         svd = TruncatedSVD(
@@ -96,8 +100,8 @@ def _batches(shapes: dict[str, tuple[int, ...]], most_rows: int) -> Iterator[lis
     yield batch
 
 
-def _read(run: Run, path: str, start: int, stop: int) -> Array:
-    return np.pad(run.read(path, start, stop).astype(np.float64), ((0, 0), (0, 1)))
+def _read(run: Run, chunks: Sequence[_Chunk]) -> Array:
+    return np.pad(np.concatenate([run.read(*chunk) for chunk in chunks], dtype=np.float64), ((0, 0), (0, 1)))
 
 
 # The tasks of the power iterations, which find a basis for the leading singular vectors.
