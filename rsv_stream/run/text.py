@@ -165,12 +165,16 @@ def _warn_of_odd_sources(corpus: StoredCorpus, dedupe: bool) -> None:
 def _warn_of_unpacked(job: Job, corpus: StoredCorpus) -> None:
     """A download is often left beside its unpacked files. The first files of each archive tell."""
     loose = {last_part(source.name) for source in corpus.sources if not _ARCHIVE.search(source.name)}
-    for text in corpus.texts if loose and not job.settings.dedupe else ():
-        if archives := [source.name for source in text.sources if _ARCHIVE.search(source.name)]:
-            files = files_in(job.run, replace(text, segments=text.segments[:1]))
-            members = (file for file in files if file.startswith(tuple(f"{name}/" for name in archives)))
-            if twice := [member for member in members if last_part(member) in loose]:
-                warn(f"an archive seems to lie beside its unpacked files, and both count: {listing(twice)}")
+    archives = {source.name for source in corpus.sources if _ARCHIVE.search(source.name)}
+    if job.settings.dedupe or not (loose and archives):
+        return
+    texts = [text for text in corpus.texts if any(source.name in archives for source in text.sources)]
+    firsts = [replace(text, segments=text.segments[:1]) for text in texts]
+    step = Step("listing the files", memory.reading(job.settings.limits))
+    for text, files in zip(texts, job.tasks.map(partial(files_in, job.run), firsts, step), strict=True):
+        members = sorted(set(files).difference(source.name for source in text.sources))
+        if twice := [member for member in members if last_part(member) in loose]:
+            warn(f"an archive seems to lie beside its unpacked files, and both count: {listing(twice)}")
 
 
 def _warn_of_empty(sources: Sequence[StoredSource]) -> None:

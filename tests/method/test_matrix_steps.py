@@ -50,6 +50,14 @@ def test_entropies_add_up_across_blocks_and_select_as_defined(seed, by):
         assert selected.tolist() == oracles.selection(counts, by, how_many)
 
 
+def test_entropies_hold_for_counts_of_any_size():
+    counts = np.random.default_rng(0).lognormal(8, 4, (5, 400)).astype(np.int64) + 1
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(
+        ContextSums.of(rows_of(counts), 5).entropies(), -(shares * np.log(shares)).sum(1)
+    )
+
+
 def test_equal_entropies_select_by_frequency_and_ties_go_to_the_earlier():
     assert select_contexts(np.array([2, 9, 0, 4, 4]), np.full(5, 0.7), "entropy", 2).tolist() == [1, 3]
 

@@ -8,6 +8,7 @@ import pytest
 
 import rsv_stream
 from rsv_stream.limits import Limits
+from rsv_stream.method import counting
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests import oracles, synthetic
@@ -55,6 +56,30 @@ def test_counts_and_vocabulary_equal_a_plain_count(seed, tmp_path, small_tasks):
     assert pair_counts(tmp_path / "run") == oracles.window_counts(sentences, set(model.words), kind, window)
     record = model_record(tmp_path / "run")
     assert (record["tokens"], record["sentences"]) == (sum(map(len, sentences)), len(sentences))
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"context": "mixed", "subsample": 1e-3, "bag_words": 40, "positional_words": 9},
+        {"context": "positional"},
+        {"context": "window", "subsample": 1e-3, "thinning": "draw"},
+    ],
+)
+def test_two_tasks_that_share_a_passage_count_as_one_does(method, tmp_path, monkeypatch):
+    corpus, ranges, kernel = write(tmp_path / "text", synthetic.sentences(3, 400, 150)), [], counting.count
+
+    def noting(stream, own, words, *rest):
+        ranges.append(words)
+        return kernel(stream, own, words, *rest)
+
+    monkeypatch.setattr(counting, "count", noting)
+    words = len(train(corpus, tmp_path / "whole", window=5, **method).words)
+    assert ranges == [range(words)]
+    train(corpus, tmp_path / "cut", window=5, shard_size=1000, limits=Limits(segment_tokens=200), **method)
+    frequent, rare = sorted(set(ranges[1:]), key=min)
+    assert [*frequent, *rare] == list(range(words)) and len(frequent) < len(rare)
+    assert pair_counts(tmp_path / "cut") == pair_counts(tmp_path / "whole")
 
 
 def test_a_window_reaches_across_shards_of_one_word(tmp_path):

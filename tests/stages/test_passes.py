@@ -1,8 +1,10 @@
-"""How a pass over the matrix is cut into tasks."""
+"""How the matrix is cut into blocks, and a pass over it into tasks."""
 
 import numpy as np
 import pytest
 
+from rsv_stream.limits import Limits
+from rsv_stream.method.blocks import block_edges
 from rsv_stream.stages.matrix import block_groups
 
 
@@ -16,6 +18,15 @@ def test_groups_hold_each_block_once_and_weigh_alike(blocks, largest):
     assert max(sum(entries[number] for number in group) for group in groups) <= (
         sum(entries) / len(groups) + largest
     )
+
+
+@pytest.mark.parametrize("first", [40_000, 10**7])
+def test_a_large_matrix_has_many_blocks_and_small_ones_first(first):
+    entries = np.maximum(np.minimum(4e7 / np.arange(1, 100_001), 40_000).astype(int), 1)
+    entries[0] = first  # a word may fill a block alone
+    edges = block_edges(entries, Limits())
+    assert (edges[0], edges[-1]) == (0, len(entries)) and len(edges) > 64
+    assert np.diff(edges).min() > 0 and edges[1] < np.diff(edges)[4] / 3
 
 
 def test_light_blocks_share_tasks_and_heavy_ones_do_not():

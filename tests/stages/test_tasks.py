@@ -1,6 +1,7 @@
 """The graph of a step."""
 
 import pytest
+from dask.callbacks import Callback
 
 from rsv_stream.limits import Limits
 from rsv_stream.runtime.executor import ThreadTasks
@@ -24,6 +25,21 @@ def tasks(workers, most_tasks=4096):
 )
 def test_a_fold_sums_in_an_order_that_the_workers_do_not_change(workers, terms, most_tasks, expected):
     assert tasks(workers, most_tasks).fold(str, range(terms), "({} {})".format, Step("", 0)) == expected
+
+
+@pytest.mark.parametrize("terms", [8, 9, 65, 77])
+def test_small_sums_are_added_in_fewer_tasks_but_in_the_same_order(terms):
+    def fold(result):
+        ended = []
+        with Callback(posttask=lambda key, *_: ended.append(key)):
+            total = tasks(2).fold(
+                str, range(terms), "({} {})".format, Step("", 0, result=result), "{}.".format
+            )
+        return total, len(ended) - terms
+
+    (small, few), (large, many) = fold(100), fold(10**7)
+    assert small == large and small.count(".") == 1
+    assert few < many / 2
 
 
 def test_batched_tasks_give_every_result_in_order():
