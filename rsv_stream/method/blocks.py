@@ -7,7 +7,8 @@ from rsv_stream.method.contexts import MIXED_OFFSETS, Contexts
 from rsv_stream.sparse import Array, offsets_of
 
 _FEWEST_ENTRIES = 2_500_000
-_MANY_BLOCKS, _WANTED_BLOCKS = 64, 192
+_WANTED_BLOCKS = 192
+_MANY_BLOCKS = 64  # from which on the first is cut in three
 
 
 def expected_entries(frequencies: Array, contexts: Contexts) -> Array:
@@ -30,7 +31,7 @@ def _distinct(draws: Array, chances: Array) -> Array:
 
 
 def block_edges(entries: Array, limits: Limits, partial: bool = False) -> list[int]:
-    """Blocks of about equal weight: enough for a large machine, and none too large for a small budget.
+    """Blocks of about equal work: enough for a large machine, and none too large for a small budget.
 
     Partial counts never become vectors, so any number of words may share one of their blocks.
     """

@@ -272,7 +272,7 @@ def _add_listed(
 
 
 @subroutine
-def _mark_all_in_use(totals: Array, marks: Array, summary: Array) -> None:
+def _mark_nonzero(totals: Array, marks: Array, summary: Array) -> None:
     summary[: len(totals) // 64 + 1] = 1
     for column in range(len(totals)):
         marks[column] = totals[column] != 0
@@ -318,7 +318,7 @@ def _count_spaced(
                 _add_listed(units[:listed], gaps, weights, bag, size, dense, totals, marks, summary)
                 listed = 0
         if dense:
-            _mark_all_in_use(totals, marks, summary)
+            _mark_nonzero(totals, marks, summary)
         _end_row(row, starts, size, totals, marks, summary, indptr, indices, data)
         if indptr[row + 1] >= capacity:
             return row + 1

@@ -42,6 +42,7 @@ def bags(words: Sequence[str], known: Array) -> Rows:
 
 
 def weighted(columns: Array, edges: Array) -> Rows:
+    """The bags whose n-grams are these columns, with a word between each two edges."""
     sizes = np.diff(edges)
     weights = (1 / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
     return Rows(edges, columns.astype(np.uint32), np.repeat(weights, sizes))

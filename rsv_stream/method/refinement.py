@@ -187,10 +187,8 @@ def sum_by_context(
 ZERO_WEIGHT = 0.4
 STEPS_FROM_ZERO = 2  # of conjugate gradients, in the first sweep and in the last step
 OVERSHOOT = 1.35  # of the best step: below 2 the loss still falls, and alternation zigzags less
-CELLS_AT_ONCE, WORDS_AT_ONCE = (
-    2_000_000,
-    4096,
-)  # enough to use a context's factor often once it is in the cache
+CELLS_AT_ONCE = 2_000_000  # enough to use a context's factor often once it is in the cache
+WORDS_AT_ONCE = 4096
 
 
 def scales(totals: Array) -> Array:

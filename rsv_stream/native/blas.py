@@ -14,7 +14,7 @@ _limits: list[ExitStack] = []  # one for each hold
 
 @functools.lru_cache(1)
 def _libraries(modules: int) -> ThreadpoolController:
-    """Looking for them takes 10 ms, so it is done again only after an import, which may have loaded one."""
+    """Looking for them takes 10 ms, so they are cached by the number of modules: an import may load one."""
     return ThreadpoolController()
 
 

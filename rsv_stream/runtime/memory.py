@@ -157,7 +157,8 @@ def processes_fitting(each: int, workers: int, budget: int) -> int:
 def peak(step: Step, count: int, at_once: int) -> int:
     """Of a process that runs `at_once` of a step's `count` tasks. Sums wait on each level of a fold."""
     levels = max(1, int(math.log2(count))) / math.log2(step.fan_in)
-    waiting = math.ceil(levels * (step.fan_in - 1)) + min(at_once, count) - 1
+    paired = step.fan_in - 2  # while one task adds them
+    waiting = math.ceil(levels * (step.fan_in - 1)) + paired + min(at_once, count) - 1
     return BASELINE + min(at_once, count) * step.memory + waiting * step.result + step.shared
 
 

@@ -213,6 +213,8 @@ def _summed(inputs: Sequence[_Input], sizes: Array, low: int, high: int, width: 
 
 
 _CONTEXT_SETTINGS = ("context", "window", "bag_words", "positional_words", "positional_weight")
+_SCRATCH_IN_BLOCKS = ("matrix-", "sketch-", "factors-", "partial-")
+# With so many passages, two tasks share each. Fewer make a short job, and more fill a large machine as it is.
 _SHARED_PASSAGES = range(8, 33)
 _SHARED_PAIRS = 10  # of a token; with fewer, reading a passage twice costs too large a part of counting it
 _PAIRS_A_STORED_COUNT = 4  # that take as long to count as it takes to store
@@ -317,13 +319,23 @@ def _count(job: Job, part: str, parts: Parts) -> Record:
     merges = [Merge.of(block_key(part, number), *span, top) for number, span in enumerate(pairwise(final))]
     entries = [record["entries"] for record in job.tasks.map(counter.merge_to_block, merges, step(merges))]
     tree.remove()
+    _remove_other_cuts(job, part, merges)
     return {"edges": final, "entries": entries, "unit": contexts.unit, "width": contexts.size}
 
 
-def word_ranges(settings: Settings, frequencies: Array, passages: int) -> list[range]:
-    """The words of a passage's tasks. Two share the work where there would be too few for a large machine.
+def _remove_other_cuts(job: Job, part: str, merges: Sequence[Merge]) -> None:
+    """Counts that are mended may have been cut elsewhere before, and so may the scratch made of them."""
+    for key in {f"{part}/{name}" for name in job.run.members(part)} - {merge.key for merge in merges}:
+        job.run.remove(key)
+    for other in job.run.parts():
+        if other.startswith(_SCRATCH_IN_BLOCKS) and other not in job.spent:
+            job.remove(other)
 
-    Shorter passages would cost more, since each stores the same frequent cells again.
+
+def word_ranges(settings: Settings, frequencies: Array, passages: int) -> list[range]:
+    """The words of a passage's tasks. Where two share it, they take about equally long.
+
+    Halving the passage instead would cost more, since both halves would store the same frequent cells.
     """
     contexts = Contexts.of(settings.group("method"), len(frequencies))
     if passages not in _SHARED_PASSAGES or contexts.per_token < _SHARED_PAIRS:
@@ -363,10 +375,14 @@ class _Counter:
         return self.run.once(merge.key, lambda: self._write_pieces(merge.key, merge.start, parts))
 
     def merge_to_block(self, merge: Merge) -> Record:
-        if record := self.run.record(merge.key):
+        record, words = self.run.record(merge.key), [merge.start, merge.stop]
+        if record and record.get("words") == words:  # another release may have cut other blocks
             return record
+        if record:
+            self.run.remove(merge.key)
         rows = stack(list(self._final(merge)))
-        return self.run.write_rows(merge.key, rows, self.contexts.size, {"entries": len(rows.data)})
+        record = {"words": words, "entries": len(rows.data)}
+        return self.run.write_rows(merge.key, rows, self.contexts.size, record)
 
     def _final(self, merge: Merge) -> Iterator[Rows]:
         """Thinning by weights comes last, so that only whole totals are rounded."""

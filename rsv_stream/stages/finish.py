@@ -7,7 +7,7 @@ fits their spelling, and then writes the vectors chunk by chunk. The mathematics
 import bisect
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -160,9 +160,8 @@ class Adapter:
     def turn(self, job: Job, read: Reader, step: Step) -> Reader:
         """Writes the model's `rotation` and `centre`, and gives the reader of the rotated vectors."""
         spans = list(pairwise(self.given.edges))
-        rotation = job.tasks.fold(
-            partial(self._agreement, read), spans, operator.add, step.alone(), self._rotate
-        )
+        step = replace(step.alone(), result=8 * job.settings.dim**2)
+        rotation = job.tasks.fold(partial(self._agreement, read), spans, operator.add, step, self._rotate)
         return partial(_turned, read, rotation)
 
     def mix(self, own: Array, start: int, stop: int) -> Array:

@@ -98,12 +98,12 @@ def most_groups(entries: Sequence[int], contexts: int) -> int:
     return min(len(entries), max(_FEWEST_TASKS, earned, -(-len(entries) // _BLOCKS_A_TASK)))
 
 
-def block_groups(entries: Sequence[int], words: Array, contexts: int) -> list[range]:
+def block_groups(entries: Sequence[int], heights: Array, contexts: int) -> list[range]:
     """Consecutive blocks, in groups that take about equally long."""
     count = most_groups(entries, contexts)
     if count == len(entries):
         return [range(number, number + 1) for number in range(len(entries))]
-    weights = (np.array(entries) + 1) ** 0.75 * words**0.25  # a sparse block's entries miss the cache more
+    weights = (np.array(entries) + 1) ** 0.75 * heights**0.25  # a sparse block's entries miss the cache more
     places = (np.cumsum(weights) - weights / 2) * count // weights.sum()  # of each block's middle
     edges = [0, *(np.flatnonzero(np.diff(places)) + 1).tolist(), len(entries)]
     return [range(start, stop) for start, stop in pairwise(edges)]

@@ -137,12 +137,14 @@ class Subwords:
 
     def subword_vectors(self, start: int, stop: int) -> Array:
         """What their spelling alone says of these words' directions."""
-        bags = _bags_of(self._words(start, stop), self.run.read(f"{self._bags}/ngrams"))
-        vectors = np.empty((bags.height, self.dim), np.float32)
+        known, words = self.run.read(f"{self._bags}/ngrams"), self._words(start, stop)
+        bags = [(low, _bags_of(words[low:high], known)) for low, high in self._batches(len(words))]
+        vectors = np.empty((len(words), self.dim), np.float32)
         for first in self.panels:
             table = self.run.read(f"{self._panel(first)}/table")
             panel, origin = reduction.to_panels(table), np.zeros(table.shape[1], np.float32)
-            vectors[:, first : first + PANEL] = reduction.project(bags, panel, origin)
+            for low, bag in bags:
+                vectors[low : low + bag.height, first : first + PANEL] = reduction.project(bag, panel, origin)
         return vectors
 
     @property

@@ -9,11 +9,13 @@ import pytest
 import rsv_stream
 from rsv_stream import RsvError
 from rsv_stream.io.file import CorpusFile
+from rsv_stream.limits import Limits
 from rsv_stream.store import folders
 from rsv_stream.store.folders import LocalFolder
 from rsv_stream.store.run import Run
 from tests.faults.jobs import at_step, contents, files, flags, train
 from tests.growth.runs import interrupt
+from tests.stored import pair_counts
 from tests.synthetic import sentences, write_corpus
 
 pytestmark = pytest.mark.slow
@@ -273,3 +275,18 @@ def test_a_file_that_goes_during_a_flush_is_no_failure(tmp_path, monkeypatch):
     monkeypatch.setattr(folders, "sync", after_a_repair)
     folder.flush("part")
     assert sorted(synced) == ["", "a", "c"]
+
+
+@pytest.mark.parametrize("before", [7, 40])
+@pytest.mark.parametrize("stopped", ["choosing contexts", "projecting words"])
+def test_mended_counts_may_be_cut_elsewhere_as_by_another_release(finished, tmp_path, stopped, before):
+    def stop():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(finished.corpus, tmp_path, limits=Limits(block_words=before), progress=at_step(stopped, stop))
+    harm(tmp_path, "counts-*/block-*/data", "lost")
+    mended = train(finished.corpus, tmp_path, limits=Limits(block_words=16), verify=True)
+    assert pair_counts(tmp_path) == pair_counts(finished.run)
+    assert len(list(tmp_path.glob("counts-*/block-*"))) == -(-len(mended.words) // 16)
+    np.testing.assert_allclose(mended.vectors, rsv_stream.load(finished.run).vectors, atol=1e-4)

@@ -63,6 +63,7 @@ def test_counts_and_vocabulary_equal_a_plain_count(seed, tmp_path, small_tasks):
     [
         {"context": "mixed", "subsample": 1e-3, "bag_words": 40, "positional_words": 9},
         {"context": "positional"},
+        {"context": "line"},
         {"context": "window", "subsample": 1e-3, "thinning": "draw"},
     ],
 )

@@ -1,5 +1,8 @@
 """The graph of a step."""
 
+import subprocess
+import sys
+
 import pytest
 from dask.callbacks import Callback
 
@@ -44,3 +47,18 @@ def test_small_sums_are_added_in_fewer_tasks_but_in_the_same_order(terms):
 
 def test_batched_tasks_give_every_result_in_order():
     assert tasks(2, most_tasks=3).map(str, range(10), Step("", 0)) == list("0123456789")
+
+
+@pytest.mark.slow
+def test_a_blas_that_is_loaded_between_two_steps_is_held_at_one_thread_too():
+    program = """
+import numpy, threadpoolctl
+from rsv_stream.native.blas import one_blas_thread
+with one_blas_thread():
+    pass
+import scipy.linalg
+threadpoolctl.threadpool_limits(2)
+with one_blas_thread():
+    print({each["num_threads"] for each in threadpoolctl.threadpool_info()})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "{1}"
