@@ -307,7 +307,7 @@ def _count_spaced(
         dense = 64 * (last - starts[row]) > size  # then to look at every total is cheaper than to mark some
         for occurrence in range(starts[row], last + 1):
             coming = np.int64(places[np.uint64(occurrence + _AHEAD)])
-            for offset in (-STRIDE, 0, STRIDE):
+            for offset in (-24, -8, 8, 24):  # four cache lines, which hold most windows
                 prefetch(stream, coming + offset)
             place = int(places[np.uint64(occurrence)])
             listed = _list_window(stream, place, boundary, len(weights), both_sides, units, gaps, listed)
