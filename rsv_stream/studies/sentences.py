@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rsv_stream.corpus.metadata import file_of
 from rsv_stream.messages import without_folders
 from rsv_stream.method.finishing import to_length
 from rsv_stream.model.description import ModelText, SegmentDocuments
@@ -140,7 +139,7 @@ def _best(text: ModelText, samples: list[_Sample], top: int) -> list[Example]:
         source, document, fields = sample.documents[row]
         own = {name: value for name, value in fields.items() if (name, value) != ("file", source)}
         shown = without_folders(source)  # results are shared
-        if (member := file_of(source, own)) != source:
+        if isinstance(member := own.get("file"), str) and member.startswith(f"{source}/"):
             own["file"] = shown + member.removeprefix(source)
         found.setdefault(sentence, Example(sentence, float(scores[use]), shown, document, own))
         if len(found) == top:
