@@ -49,7 +49,9 @@ def assert_projected(steps, *tight):
     idle = min(step["before"] for step in steps[2:])  # with the kernels loaded
     for label in tight:
         step = max((step for step in steps if step["label"] == label), key=lambda step: step["real"])
-        assert step["projected"] - memory.BASELINE <= 3 * (step["real"] - idle), step
+        # A merge has room for the largest block allowed, and those of a small corpus are half as large.
+        slack = 4 if label == "adding up counts" else 3
+        assert step["projected"] - memory.BASELINE <= slack * (step["real"] - idle), step
 
 
 @pytest.fixture(scope="module")
