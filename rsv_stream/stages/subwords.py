@@ -59,8 +59,8 @@ MOST_NGRAMS = 131_072
 Reader = Callable[[int, int], Array]  # gives the vectors of the words from a start to a stop
 
 
-def _bags_of(words: list[str], known: Array) -> Rows:
-    return ngrams.weighted(*known_ngrams(letters_of(pack(words)), known, ngram_index(known)))
+def _bags_of(words: list[str], known: Array, index: Array) -> Rows:
+    return ngrams.weighted(*known_ngrams(letters_of(pack(words)), known, index))
 
 
 def needs(words: int, dim: int, limits: Limits) -> int:
@@ -104,7 +104,8 @@ class Subwords:
             letters = offsets_of([min(len(word), ngrams.MOST_LETTERS) + 2 for word in words])
             del words[np.searchsorted(letters, MOST_LETTERS, "right") - 1 :]
             known = ngrams.commonest(words, MOST_NGRAMS)
-            self.run.write_arrays(self._bags, {"ngrams": known, **_bags_of(words, known)._asdict()})
+            bags = _bags_of(words, known, ngram_index(known))
+            self.run.write_arrays(self._bags, {"ngrams": known, **bags._asdict()})
             return {"ngrams": len(known)}
 
         self.run.once(self._bags, make)
@@ -138,7 +139,8 @@ class Subwords:
     def subword_vectors(self, start: int, stop: int) -> Array:
         """What their spelling alone says of these words' directions."""
         known, words = self.run.read(f"{self._bags}/ngrams"), self._words(start, stop)
-        bags = [(low, _bags_of(words[low:high], known)) for low, high in self._batches(len(words))]
+        index = ngram_index(known)
+        bags = [(low, _bags_of(words[low:high], known, index)) for low, high in self._batches(len(words))]
         vectors = np.empty((len(words), self.dim), np.float32)
         for first in self.panels:
             table = self.run.read(f"{self._panel(first)}/table")

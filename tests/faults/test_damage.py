@@ -280,11 +280,9 @@ def test_a_file_that_goes_during_a_flush_is_no_failure(tmp_path, monkeypatch):
 @pytest.mark.parametrize("before", [7, 40])
 @pytest.mark.parametrize("stopped", ["choosing contexts", "projecting words"])
 def test_mended_counts_may_be_cut_elsewhere_as_by_another_release(finished, tmp_path, stopped, before):
-    def stop():
-        raise KeyboardInterrupt
-
+    progress = at_step(stopped, interrupt)
     with pytest.raises(KeyboardInterrupt):
-        train(finished.corpus, tmp_path, limits=Limits(block_words=before), progress=at_step(stopped, stop))
+        train(finished.corpus, tmp_path, limits=Limits(block_words=before), progress=progress)
     harm(tmp_path, "counts-*/block-*/data", "lost")
     mended = train(finished.corpus, tmp_path, limits=Limits(block_words=16), verify=True)
     assert pair_counts(tmp_path) == pair_counts(finished.run)
